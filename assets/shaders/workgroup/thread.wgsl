@@ -1,0 +1,41 @@
+// The shape of a workgroup, and each thread's place in it. An entry point calls `enter` first.
+#define_import_path bevy_gpu_sort::workgroup::thread
+
+const THREADS: u32 = #{THREADS}u;
+// Elements that each thread holds in registers.
+const ITEMS: u32 = #{ITEMS}u;
+const TILE: u32 = THREADS * ITEMS;
+
+struct Invocation {
+#ifdef SUBGROUPS
+    @builtin(subgroup_id) subgroup: u32,
+    @builtin(subgroup_invocation_id) lane: u32,
+    @builtin(subgroup_size) width: u32,
+#else
+    @builtin(local_invocation_index) index: u32,
+#endif
+}
+
+var<private> thread: u32;
+#ifdef SUBGROUPS
+var<private> subgroup: u32;
+var<private> lane: u32;
+var<private> lanes: u32;
+#endif
+
+fn enter(invocation: Invocation) {
+#ifdef SUBGROUPS
+    // Nothing promises how `local_invocation_index` maps to lanes, so threads are numbered by lane.
+    subgroup = invocation.subgroup;
+    lane = invocation.lane;
+    lanes = invocation.width;
+    thread = subgroup * lanes + lane;
+#else
+    thread = invocation.index;
+#endif
+}
+
+// The place in a tile of this thread's `item`. Neighbouring threads hold neighbouring elements.
+fn striped(item: u32) -> u32 {
+    return item * THREADS + thread;
+}

@@ -1,0 +1,59 @@
+//! What can go wrong.
+
+/// Why a sort was refused. The caller's data is untouched.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the messages explain the fields")]
+pub enum SortError {
+    #[error(
+        "the bit range {start}..{end} is empty or too wide; use a non-empty range within 0..32"
+    )]
+    BadBitRange { start: u32, end: u32 },
+
+    #[error(
+        "the {buffer} buffer has {size} bytes but needs {needed}; enlarge it or lower the capacity"
+    )]
+    BufferTooSmall { buffer: &'static str, size: u64, needed: u64 },
+
+    #[error("the {buffer} buffer lacks `BufferUsages::STORAGE`; create it with that usage")]
+    NotStorage { buffer: &'static str },
+
+    #[error("the {first} and the {second} are in the same buffer; give each its own")]
+    Aliased { first: &'static str, second: &'static str },
+
+    #[error(
+        "this sort writes values, but got nowhere to put them; pass values or use `SortSpec::keys`"
+    )]
+    MissingValues,
+
+    #[error(
+        "this sort is of keys only, but got values; use `SortSpec::pairs` or `SortSpec::indices`"
+    )]
+    UnusedValues,
+
+    #[error("{keys} keys came with {values} values; pass one value for each key")]
+    LengthMismatch { keys: usize, values: usize },
+
+    #[error(
+        "the keys are not of the type that the `SortSpec` was made for; make it for their type"
+    )]
+    WrongKeyType,
+
+    #[error("the count {count} is more than the capacity {capacity}; prepare a larger sort")]
+    CountPastCapacity { count: u64, capacity: u32 },
+
+    #[error(
+        "the {buffer} buffer would take {needed} bytes but this device can bind {limit}; lower the \
+         capacity, or request a higher `max_storage_buffer_binding_size` and `max_buffer_size`"
+    )]
+    PastDeviceLimit { buffer: &'static str, needed: u64, limit: u64 },
+
+    #[error(
+        "this device's `{limit}` is {allowed} but sorting needs {needed}; request WebGPU's default \
+         limits, or sort on the CPU"
+    )]
+    UnsupportedDevice { limit: &'static str, allowed: u32, needed: u32 },
+
+    #[error("a shader did not compile:\n{0}")]
+    Shader(String),
+}

@@ -1,0 +1,151 @@
+//! The caller's buffers, and the checks that keep wgpu from ever rejecting one.
+
+use wgpu::{Buffer, BufferBinding, BufferSize, BufferUsages, Device, Limits};
+
+use crate::{SortError, SortSpec, spec::Values};
+
+/// The size of a key, a value or a count.
+pub(crate) const WORD: u64 = 4;
+
+/// The buffers that a sort works on in place. Each needs [`BufferUsages::STORAGE`].
+#[derive(Clone, Copy, Debug)]
+pub struct SortBuffers<'a> {
+    keys: &'a Buffer,
+    values: Option<&'a Buffer>,
+    count: Option<(&'a Buffer, u32)>,
+}
+
+impl<'a> SortBuffers<'a> {
+    /// The keys, from the start of this buffer.
+    pub fn new(keys: &'a Buffer) -> Self {
+        Self { keys, values: None, count: None }
+    }
+
+    /// The values, or the place for the indices.
+    pub fn values(self, values: &'a Buffer) -> Self {
+        Self { values: Some(values), ..self }
+    }
+
+    /// Takes the count from the `u32` at index `word` of `buffer`, each time the sort runs.
+    /// A count past the capacity is clamped to it.
+    pub fn count(self, buffer: &'a Buffer, word: u32) -> Self {
+        Self { count: Some((buffer, word)), ..self }
+    }
+
+    pub(super) fn check(self, spec: &SortSpec, limits: &Limits) -> Result<Checked<'a>, SortError> {
+        let size = u64::from(spec.capacity) * WORD;
+        let keys = storage("keys", self.keys, size, limits)?;
+        let values = match (spec.values, self.values) {
+            (Values::None, None) => None,
+            (Values::None, Some(_)) => return Err(SortError::UnusedValues),
+            (_, None) => return Err(SortError::MissingValues),
+            (_, Some(values)) => Some(storage("values", values, size, limits)?),
+        };
+        let count_buffer = self.count.map(|(buffer, _)| buffer);
+        for (first, second, aliased) in [
+            ("keys", "values", self.values == Some(self.keys)),
+            ("keys", "count", count_buffer == Some(self.keys)),
+            ("values", "count", self.values.is_some() && self.values == count_buffer),
+        ] {
+            if aliased {
+                return Err(SortError::Aliased { first, second });
+            }
+        }
+        let count = self.count.map(|(buffer, word)| GpuCount::new(buffer, word, limits));
+        Ok(Checked { keys, values, count: count.transpose()? })
+    }
+}
+
+/// Bindings that wgpu will accept.
+pub(super) struct Checked<'a> {
+    pub keys: BufferBinding<'a>,
+    pub values: Option<BufferBinding<'a>>,
+    pub count: Option<GpuCount<'a>>,
+}
+
+/// A count in a buffer that may be too large to bind whole.
+pub(crate) struct GpuCount<'a> {
+    pub binding: BufferBinding<'a>,
+    /// The count's index within `binding`.
+    pub word: u32,
+}
+
+impl<'a> GpuCount<'a> {
+    /// `NO_GPU_COUNT` in WGSL.
+    pub const NONE: u32 = u32::MAX;
+
+    pub fn new(buffer: &'a Buffer, word: u32, limits: &Limits) -> Result<Self, SortError> {
+        let byte = u64::from(word) * WORD;
+        check_storage("count", buffer, byte + WORD)?;
+        let within = byte % u64::from(limits.min_storage_buffer_offset_alignment);
+        Ok(Self {
+            binding: BufferBinding {
+                buffer,
+                offset: byte - within,
+                size: BufferSize::new(within + WORD),
+            },
+            word: (within / WORD) as u32,
+        })
+    }
+}
+
+/// The first `size` bytes of a storage buffer.
+pub(crate) fn storage<'a>(
+    name: &'static str,
+    buffer: &'a Buffer,
+    size: u64,
+    limits: &Limits,
+) -> Result<BufferBinding<'a>, SortError> {
+    check_bindable(name, size, limits)?;
+    check_storage(name, buffer, size)?;
+    Ok(BufferBinding { buffer, offset: 0, size: BufferSize::new(size) })
+}
+
+fn check_storage(name: &'static str, buffer: &Buffer, needed: u64) -> Result<(), SortError> {
+    if !buffer.usage().contains(BufferUsages::STORAGE) {
+        return Err(SortError::NotStorage { buffer: name });
+    }
+    if buffer.size() < needed {
+        return Err(SortError::BufferTooSmall { buffer: name, size: buffer.size(), needed });
+    }
+    Ok(())
+}
+
+pub(crate) fn check_bindable(
+    buffer: &'static str,
+    needed: u64,
+    limits: &Limits,
+) -> Result<(), SortError> {
+    // WGSL measures arrays in 32 bits.
+    let limit =
+        limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(u32::MAX.into());
+    if needed > limit {
+        return Err(SortError::PastDeviceLimit { buffer, needed, limit });
+    }
+    Ok(())
+}
+
+/// Creates a storage buffer with any `extra` usages.
+pub(crate) fn create_storage(
+    device: &Device,
+    label: &str,
+    size: u64,
+    extra: BufferUsages,
+) -> Buffer {
+    device.create_buffer(&wgpu::BufferDescriptor {
+        label: Some(label),
+        size,
+        usage: BufferUsages::STORAGE | extra,
+        mapped_at_creation: false,
+    })
+}
+
+/// The bytes of `value` as WGSL lays it out.
+pub(crate) fn shader_bytes<T>(value: &T) -> Vec<u8>
+where
+    T: encase::ShaderType + encase::internal::WriteInto + ?Sized,
+{
+    let mut bytes = encase::StorageBuffer::new(Vec::new());
+    bytes.write(value).expect("a vector grows as needed");
+    bytes.into_inner()
+}

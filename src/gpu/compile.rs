@@ -1,0 +1,206 @@
+//! Composes WGSL with naga_oil and compiles it, each variant once.
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashMap},
+    sync::{Arc, Mutex},
+};
+
+use naga_oil::compose::{
+    ComposableModuleDescriptor, Composer, NagaModuleDescriptor, ShaderDefValue,
+};
+use wgpu::naga;
+
+use crate::{SortError, shaders};
+
+/// An entry-point file and the shader defs to compile it with.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Variant {
+    pub path: &'static str,
+    defs: BTreeMap<&'static str, u32>,
+}
+
+impl Variant {
+    pub fn new(path: &'static str) -> Self {
+        Self { path, defs: BTreeMap::new() }
+    }
+
+    pub fn number(mut self, name: &'static str, value: u32) -> Self {
+        self.defs.insert(name, value);
+        self
+    }
+
+    pub fn flag(self, name: &'static str, on: bool) -> Self {
+        if on { self.number(name, 1) } else { self }
+    }
+}
+
+/// A compiled kernel. Its first bind group holds buffers only, laid out as its WGSL declares them.
+pub(crate) struct Kernel {
+    pub pipeline: wgpu::ComputePipeline,
+    layout: wgpu::BindGroupLayout,
+    bindings: Vec<(String, u32)>,
+}
+
+impl Kernel {
+    /// Binds buffers by their names in WGSL. Those that this variant does not declare are left out.
+    pub fn bind(
+        &self,
+        device: &wgpu::Device,
+        buffers: &[(&str, wgpu::BufferBinding)],
+    ) -> wgpu::BindGroup {
+        let entries: Vec<_> = (self.bindings.iter())
+            .map(|(name, binding)| {
+                let (_, buffer) = (buffers.iter().find(|(given, _)| given == name))
+                    .unwrap_or_else(|| panic!("no buffer for the kernel's `{name}`"));
+                wgpu::BindGroupEntry {
+                    binding: *binding,
+                    resource: wgpu::BindingResource::Buffer(buffer.clone()),
+                }
+            })
+            .collect();
+        device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: Some("gpu_sort"),
+            layout: &self.layout,
+            entries: &entries,
+        })
+    }
+}
+
+pub(crate) struct Compiler {
+    device: wgpu::Device,
+    sources: HashMap<&'static str, String>,
+    composer: Mutex<Composer>,
+    kernels: Mutex<HashMap<Variant, Arc<Kernel>>>,
+}
+
+impl Compiler {
+    /// `edit` gets each file's path and text, and returns the text to use.
+    pub fn new(
+        device: &wgpu::Device,
+        edit: impl Fn(&str, &str) -> String,
+    ) -> Result<Self, SortError> {
+        let capabilities =
+            naga::valid::Capabilities::default() | naga::valid::Capabilities::SUBGROUP;
+        let mut composer = Composer::default().with_capabilities(capabilities);
+        let mut sources = HashMap::new();
+        for file in shaders::COMPUTE {
+            let source = edit(file.path, file.source);
+            if source.contains("#define_import_path") {
+                let added = composer.add_composable_module(ComposableModuleDescriptor {
+                    source: &source,
+                    file_path: file.path,
+                    ..Default::default()
+                });
+                if let Err(error) = added {
+                    return Err(SortError::Shader(error.emit_to_string(&composer)));
+                }
+            } else {
+                sources.insert(file.path, source);
+            }
+        }
+        Ok(Self {
+            device: device.clone(),
+            sources,
+            composer: Mutex::new(composer),
+            kernels: Mutex::default(),
+        })
+    }
+
+    /// `second_group` is the layout of the kernel's second bind group, if it has one.
+    pub fn kernel(
+        &self,
+        variant: &Variant,
+        second_group: Option<&wgpu::BindGroupLayout>,
+    ) -> Result<Arc<Kernel>, SortError> {
+        if let Some(kernel) = self.kernels.lock().unwrap().get(variant) {
+            return Ok(kernel.clone());
+        }
+        let kernel = Arc::new(self.compile(variant.path, self.compose(variant)?, second_group));
+        self.kernels.lock().unwrap().insert(variant.clone(), kernel.clone());
+        Ok(kernel)
+    }
+
+    fn compose(&self, variant: &Variant) -> Result<naga::Module, SortError> {
+        let mut composer = self.composer.lock().unwrap();
+        let module = composer.make_naga_module(NagaModuleDescriptor {
+            source: &self.sources[variant.path],
+            file_path: variant.path,
+            shader_defs: (variant.defs.iter())
+                .map(|(name, value)| (name.to_string(), ShaderDefValue::UInt(*value)))
+                .collect(),
+            ..Default::default()
+        });
+        module.map_err(|error| SortError::Shader(error.emit_to_string(&composer)))
+    }
+
+    fn compile(
+        &self,
+        path: &str,
+        module: naga::Module,
+        second_group: Option<&wgpu::BindGroupLayout>,
+    ) -> Kernel {
+        let device = &self.device;
+        let label = Some(path);
+        let (bindings, entries): (_, Vec<_>) = (module.global_variables.iter())
+            .filter_map(|(_, global)| first_group_entry(global))
+            .map(|(name, entry)| ((name, entry.binding), entry))
+            .unzip();
+        let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+            label,
+            entries: &entries,
+        });
+        let groups: Vec<_> = [&layout].into_iter().chain(second_group).map(Some).collect();
+        let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label,
+            bind_group_layouts: &groups,
+            immediate_size: 0,
+        });
+        let descriptor = wgpu::ShaderModuleDescriptor {
+            label,
+            source: wgpu::ShaderSource::Naga(Cow::Owned(module)),
+        };
+        let checks = wgpu::ShaderRuntimeChecks {
+            force_loop_bounding: false,
+            ..wgpu::ShaderRuntimeChecks::checked()
+        };
+        // SAFETY: bounds checks stay on, and every loop in the crate's kernels ends on any buffer
+        // contents. The counters that loop bounding adds would keep loops from being unrolled.
+        let module = unsafe { device.create_shader_module_trusted(descriptor, checks) };
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label,
+            layout: Some(&pipeline_layout),
+            module: &module,
+            entry_point: None,
+            compilation_options: wgpu::PipelineCompilationOptions {
+                // Kernels write workgroup memory before they read it.
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
+            cache: None,
+        });
+        Kernel { pipeline, layout, bindings }
+    }
+}
+
+/// The name and layout of a variable, if it is bound in the first group.
+fn first_group_entry(
+    global: &naga::GlobalVariable,
+) -> Option<(String, wgpu::BindGroupLayoutEntry)> {
+    let binding = global.binding.filter(|binding| binding.group == 0)?.binding;
+    let ty = match global.space {
+        naga::AddressSpace::Storage { access } => wgpu::BufferBindingType::Storage {
+            read_only: !access.contains(naga::StorageAccess::STORE),
+        },
+        _ => wgpu::BufferBindingType::Uniform,
+    };
+    // naga_oil appends the module to an imported name.
+    let name = global.name.as_deref()?.split("X_naga_oil").next()?;
+    let entry = wgpu::BindGroupLayoutEntry {
+        binding,
+        visibility: wgpu::ShaderStages::COMPUTE,
+        ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+        count: None,
+    };
+    Some((name.to_owned(), entry))
+}

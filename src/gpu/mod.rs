@@ -1,0 +1,28 @@
+//! Sorting wgpu buffers, with or without Bevy.
+//!
+//! ```no_run
+//! use bevy_gpu_sort::{SortSpec, gpu::{SortBuffers, Sorter}};
+//! # fn frame(device: &wgpu::Device, encoder: &mut wgpu::CommandEncoder, depths: &wgpu::Buffer,
+//! #     ids: &wgpu::Buffer) -> Result<(), bevy_gpu_sort::SortError> {
+//!
+//! // Once: this checks the buffers, compiles kernels and allocates scratch.
+//! let sorter = Sorter::new(device)?;
+//! let spec = SortSpec::pairs::<f32>(1_000_000).descending();
+//! let sort = sorter.prepare(&spec, SortBuffers::new(depths).values(ids))?;
+//!
+//! // Each frame.
+//! sort.record(&mut encoder.begin_compute_pass(&Default::default()));
+//! # Ok(()) }
+//! ```
+
+pub(crate) mod buffers;
+pub(crate) mod compile;
+mod count_table;
+mod plan;
+mod scratch;
+mod sorter;
+#[doc(hidden)]
+pub mod tuning;
+
+pub use buffers::SortBuffers;
+pub use sorter::{PreparedSort, Sorter};

@@ -1,0 +1,221 @@
+//! Preparing a sort, which allocates and compiles, and recording it, which does neither.
+
+use std::sync::Arc;
+
+use wgpu::util::DeviceExt;
+
+use super::{
+    SortBuffers,
+    buffers::{Checked, WORD, create_storage, shader_bytes},
+    compile::Compiler,
+    count_table::CountTable,
+    plan::{Grid, Plan, Slot, Step},
+    scratch::ScratchPool,
+    tuning::Tuning,
+};
+use crate::{SortError, SortSpec};
+
+/// Prepares sorts for one device, and keeps the kernels that it has compiled. Clones share them.
+///
+/// It uses subgroups if the device has [`wgpu::Features::SUBGROUP`], and larger tiles if the
+/// device's limits allow. Request both from the adapter for full speed.
+#[derive(Clone)]
+pub struct Sorter(Arc<Shared>);
+
+struct Shared {
+    device: wgpu::Device,
+    limits: wgpu::Limits,
+    tuning: Tuning,
+    compiler: Compiler,
+    count_table: CountTable,
+    scratch: ScratchPool,
+    /// Bound where a kernel declares a buffer that it will not read.
+    placeholder: wgpu::Buffer,
+}
+
+impl Sorter {
+    /// Fails on a device below WebGPU's default compute limits, such as WebGL2.
+    pub fn new(device: &wgpu::Device) -> Result<Self, SortError> {
+        // SAFETY: the tuning and the shaders are the crate's own.
+        unsafe {
+            Self::customized(device, Tuning::for_device(device), |_, source| source.to_owned())
+        }
+    }
+
+    /// For the crate's benchmarks and tests. `edit` gets each shader's path and text, and returns
+    /// the text to use.
+    ///
+    /// # Safety
+    /// Every loop in the resulting kernels must end.
+    #[doc(hidden)]
+    pub unsafe fn customized(
+        device: &wgpu::Device,
+        tuning: Tuning,
+        edit: impl Fn(&str, &str) -> String,
+    ) -> Result<Self, SortError> {
+        let limits = device.limits();
+        check_device(&limits)?;
+        Ok(Self(Arc::new(Shared {
+            device: device.clone(),
+            limits,
+            tuning,
+            compiler: Compiler::new(device, edit)?,
+            count_table: CountTable::new(device),
+            scratch: ScratchPool::default(),
+            placeholder: create_storage(
+                device,
+                "gpu_sort placeholder",
+                WORD,
+                wgpu::BufferUsages::empty(),
+            ),
+        })))
+    }
+
+    /// The bytes of GPU memory that [`prepare`](Self::prepare) reserves as scratch for `spec`.
+    /// A sorter's sorts share their scratch when they are of about the same size.
+    pub fn scratch_size(&self, spec: &SortSpec) -> Result<u64, SortError> {
+        Ok(self.plan(spec)?.scratch.iter().sum())
+    }
+
+    /// Checks `buffers`, reserves scratch, and compiles any kernel that this sorter has not used yet.
+    pub fn prepare(
+        &self,
+        spec: &SortSpec,
+        buffers: SortBuffers,
+    ) -> Result<PreparedSort, SortError> {
+        let plan = self.plan(spec)?;
+        let buffers = buffers.check(spec, &self.0.limits)?;
+        let scratch = self.0.scratch.reserve(&self.0.device, &plan.scratch);
+        let dispatch = |step| self.dispatch(step, &buffers, &scratch);
+        Ok(PreparedSort {
+            sorter: self.clone(),
+            capacity: spec.capacity,
+            small_count: plan.small_count,
+            // wgpu cannot bind an empty buffer.
+            small: (spec.capacity > 0).then(|| dispatch(&plan.small)).transpose()?,
+            large: plan.steps.iter().map(dispatch).collect::<Result<_, _>>()?,
+            _scratch: scratch,
+        })
+    }
+
+    fn plan(&self, spec: &SortSpec) -> Result<Plan, SortError> {
+        Plan::new(spec, &self.0.tuning, &self.0.limits)
+    }
+
+    fn dispatch(
+        &self,
+        step: &Step,
+        callers: &Checked,
+        scratch: &[Arc<wgpu::Buffer>],
+    ) -> Result<Dispatch, SortError> {
+        let Shared { device, compiler, count_table, placeholder, .. } = &*self.0;
+        let kernel = compiler.kernel(&step.variant, Some(&count_table.layout))?;
+        let mut params = step.params;
+        let mut gpu_count = placeholder.as_entire_buffer_binding();
+        if let Some(count) = &callers.count {
+            (gpu_count, params.count_word) = (count.binding.clone(), count.word);
+        }
+        let params = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+            label: Some("gpu_sort params"),
+            contents: &shader_bytes(&params),
+            usage: wgpu::BufferUsages::UNIFORM,
+        });
+        let mut bindings =
+            vec![("params", params.as_entire_buffer_binding()), ("gpu_count", gpu_count)];
+        bindings.extend(step.buffers.iter().filter_map(|&(name, slot)| match slot {
+            Slot::Keys => Some((name, callers.keys.clone())),
+            Slot::Values => Some((name, callers.values.clone()?)),
+            Slot::Scratch(index) => Some((name, scratch[index].as_entire_buffer_binding())),
+        }));
+        Ok(Dispatch {
+            kernel: step.variant.path,
+            pipeline: kernel.pipeline.clone(),
+            bind_group: kernel.bind(device, &bindings),
+            grid: step.grid,
+        })
+    }
+}
+
+fn check_device(limits: &wgpu::Limits) -> Result<(), SortError> {
+    let baseline = wgpu::Limits::default();
+    macro_rules! require {
+        ($($limit:ident),*) => {$(
+            if limits.$limit < baseline.$limit {
+                return Err(SortError::UnsupportedDevice {
+                    limit: stringify!($limit),
+                    allowed: limits.$limit,
+                    needed: baseline.$limit,
+                });
+            }
+        )*};
+    }
+    require!(
+        max_compute_invocations_per_workgroup,
+        max_compute_workgroup_size_x,
+        max_compute_workgroup_storage_size,
+        max_compute_workgroups_per_dimension,
+        max_storage_buffers_per_shader_stage,
+        max_dynamic_uniform_buffers_per_pipeline_layout
+    );
+    Ok(())
+}
+
+struct Dispatch {
+    kernel: &'static str,
+    pipeline: wgpu::ComputePipeline,
+    bind_group: wgpu::BindGroup,
+    grid: Grid,
+}
+
+/// A sort bound to its buffers and scratch, to be recorded any number of times.
+///
+/// Recording replaces the pass's pipeline and its first two bind groups.
+pub struct PreparedSort {
+    sorter: Sorter,
+    capacity: u32,
+    small_count: u32,
+    small: Option<Dispatch>,
+    large: Vec<Dispatch>,
+    _scratch: Vec<Arc<wgpu::Buffer>>,
+}
+
+impl PreparedSort {
+    /// Sorts as many elements as the capacity, or as the count on the GPU if that is less.
+    pub fn record(&self, pass: &mut wgpu::ComputePass) {
+        self.record_dispatches(pass, self.capacity, usize::MAX);
+    }
+
+    /// Sorts the first `count` elements, or as many as the count on the GPU if that is less.
+    /// The rest stay untouched. Each recording keeps its own count, also within one pass.
+    pub fn record_first(&self, pass: &mut wgpu::ComputePass, count: u32) -> Result<(), SortError> {
+        if count > self.capacity {
+            return Err(SortError::CountPastCapacity {
+                count: count.into(),
+                capacity: self.capacity,
+            });
+        }
+        self.record_dispatches(pass, count, usize::MAX);
+        Ok(())
+    }
+
+    /// The kernels that sorting `count` elements dispatches. For the crate's benchmarks and tests.
+    #[doc(hidden)]
+    pub fn kernels(&self, count: u32) -> Vec<&'static str> {
+        self.dispatches(count).iter().map(|dispatch| dispatch.kernel).collect()
+    }
+
+    /// Records no more than the first `limit` dispatches, which lets benchmarks time each one.
+    #[doc(hidden)]
+    pub fn record_dispatches(&self, pass: &mut wgpu::ComputePass, count: u32, limit: usize) {
+        self.sorter.0.count_table.set(pass, count);
+        for dispatch in self.dispatches(count).iter().take(limit) {
+            pass.set_pipeline(&dispatch.pipeline);
+            pass.set_bind_group(0, &dispatch.bind_group, &[]);
+            pass.dispatch_workgroups(dispatch.grid.workgroups(count), 1, 1);
+        }
+    }
+
+    fn dispatches(&self, count: u32) -> &[Dispatch] {
+        if count <= self.small_count { self.small.as_slice() } else { &self.large }
+    }
+}

@@ -1,0 +1,133 @@
+//! The one table of tile sizes. Nothing here changes a result, only how fast it comes.
+//!
+//! This module is public for the crate's benchmarks and tests, and is no stable interface.
+
+/// Threads in a workgroup, and elements for each thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub threads: u32,
+    pub items: u32,
+}
+
+impl Shape {
+    pub fn tile(self) -> u32 {
+        self.threads * self.items
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subgroups {
+    None,
+    AnyWidth,
+    AtLeast32,
+}
+
+/// One level of the sample sort.
+#[derive(Clone, Copy, Debug)]
+pub struct LevelTuning {
+    pub choose: Shape,
+    pub partition: Shape,
+    /// The mean size of a bucket. The last level's must leave the finishing tile room for chance.
+    pub bucket_size: u32,
+    pub samples_per_bucket: u32,
+}
+
+/// The sample sort for capacities up to `up_to`.
+#[derive(Clone, Copy, Debug)]
+pub struct SampleTuning {
+    pub up_to: u32,
+    /// Bit ranges that take fewer radix passes than this are left to those.
+    pub beats_passes: u32,
+    pub first: LevelTuning,
+    pub second: Option<LevelTuning>,
+    pub finish: Shape,
+}
+
+#[derive(Clone, Debug)]
+pub struct Tuning {
+    pub subgroups: Subgroups,
+    /// Pads workgroup arrays against bank conflicts.
+    pub padded: bool,
+    /// For sorts in one workgroup, from the smallest tile to the largest.
+    pub small: Vec<Shape>,
+    /// From the smallest capacity to the largest. Radix passes take all beyond.
+    pub sample: Vec<SampleTuning>,
+    pub radix_items: u32,
+    pub radix_blocks: u32,
+    /// The sample sort's workgroups take several tiles each rather than exceed this.
+    pub max_workgroups: u32,
+}
+
+const fn shape(threads: u32, items: u32) -> Shape {
+    Shape { threads, items }
+}
+
+const fn level(
+    choose: Shape,
+    partition: Shape,
+    bucket_size: u32,
+    samples_per_bucket: u32,
+) -> LevelTuning {
+    LevelTuning { choose, partition, bucket_size, samples_per_bucket }
+}
+
+const fn row(
+    log_capacity: u32,
+    beats_passes: u32,
+    first: LevelTuning,
+    second: Option<LevelTuning>,
+    finish: Shape,
+) -> SampleTuning {
+    SampleTuning { up_to: 1 << log_capacity, beats_passes, first, second, finish }
+}
+
+impl Tuning {
+    pub fn for_device(device: &wgpu::Device) -> Self {
+        let limits = device.limits();
+        let subgroups = match device.adapter_info().subgroup_min_size {
+            _ if !device.features().contains(wgpu::Features::SUBGROUP) => Subgroups::None,
+            32.. => Subgroups::AtLeast32,
+            _ => Subgroups::AnyWidth,
+        };
+        let is_roomy = limits.max_compute_workgroup_storage_size >= 48 << 10
+            && limits.max_compute_invocations_per_workgroup >= 1024
+            && limits.max_compute_workgroup_size_x >= 1024;
+        if is_roomy { Self::roomy(subgroups) } else { Self::baseline(subgroups) }
+    }
+
+    /// For 48 KiB of workgroup memory and 1,024 threads.
+    #[rustfmt::skip]
+    pub fn roomy(subgroups: Subgroups) -> Self {
+        Self {
+            subgroups,
+            padded: false,
+            small: vec![shape(256, 1), shape(1024, 1), shape(1024, 2), shape(1024, 5)],
+            sample: vec![
+                row(16, 1, level(shape(1024, 1), shape(256, 2), 512, 8), None, shape(512, 5)),
+                row(18, 1, level(shape(1024, 2), shape(512, 4), 1024, 8), None, shape(1024, 5)),
+                row(20, 2, level(shape(1024, 5), shape(1024, 4), 1600, 8), None, shape(1024, 5)),
+                row(24, 3, level(shape(1024, 3), shape(512, 7), 1 << 17, 24), Some(level(shape(1024, 5), shape(512, 7), 1400, 32)), shape(512, 5)),
+            ],
+            radix_items: 15,
+            radix_blocks: 1024,
+            max_workgroups: 4096,
+        }
+    }
+
+    /// For WebGPU's default limits: 16 KiB of workgroup memory and 256 threads.
+    #[rustfmt::skip]
+    pub fn baseline(subgroups: Subgroups) -> Self {
+        Self {
+            subgroups,
+            padded: false,
+            small: vec![shape(256, 1), shape(256, 7)],
+            sample: vec![
+                row(17, 1, level(shape(256, 7), shape(256, 4), 400, 8), None, shape(256, 7)),
+                row(22, 3, level(shape(256, 7), shape(256, 7), 1 << 15, 16), Some(level(shape(256, 7), shape(256, 7), 700, 24)), shape(256, 7)),
+            ],
+            radix_items: 11,
+            radix_blocks: 1024,
+            max_workgroups: 4096,
+        }
+    }
+}

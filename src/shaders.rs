@@ -1,0 +1,42 @@
+//! All WGSL, embedded so that users copy no assets.
+
+/// A file under `assets/shaders`.
+#[derive(Clone, Copy)]
+pub(crate) struct ShaderFile {
+    pub path: &'static str,
+    pub source: &'static str,
+}
+
+macro_rules! embed {
+    ($($path:literal,)*) => {
+        &[$(ShaderFile {
+            path: $path,
+            source: include_str!(concat!("../assets/shaders/", $path)),
+        },)*]
+    };
+}
+
+/// What the crate compiles itself. A module stands before those that import it.
+pub(crate) const COMPUTE: &[ShaderFile] = embed![
+    "common/key.wgsl",
+    "common/math.wgsl",
+    "workgroup/thread.wgsl",
+    "workgroup/memory.wgsl",
+    "workgroup/scan.wgsl",
+    "workgroup/rank.wgsl",
+    "workgroup/sort.wgsl",
+    "kernels/request.wgsl",
+    "kernels/in_place.wgsl",
+    "kernels/small.wgsl",
+    "kernels/radix/blocks.wgsl",
+    "kernels/radix/count.wgsl",
+    "kernels/radix/scan.wgsl",
+    "kernels/radix/scatter.wgsl",
+    "kernels/sample/picks.wgsl",
+    "kernels/sample/segment.wgsl",
+    "kernels/sample/gather.wgsl",
+    "kernels/sample/output.wgsl",
+    "kernels/sample/choose.wgsl",
+    "kernels/sample/partition.wgsl",
+    "kernels/sample/finish.wgsl",
+];
