@@ -167,7 +167,7 @@ fn profile(
     let mut before = 0.0;
     let added = |(index, kernel): (usize, &str)| {
         let time = frames.time_ours(sorts, index + 1);
-        let name = kernel.rsplit('/').next().unwrap().trim_end_matches(".wgsl");
+        let name = kernel.rsplit('/').next().unwrap().split(['_', '.']).next().unwrap();
         (format!("+{name}"), time - std::mem::replace(&mut before, time))
     };
     sorts[0].kernels(count).into_iter().enumerate().map(added).collect()

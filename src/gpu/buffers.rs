@@ -71,9 +71,6 @@ pub(crate) struct GpuCount<'a> {
 }
 
 impl<'a> GpuCount<'a> {
-    /// `NO_GPU_COUNT` in WGSL.
-    pub const NONE: u32 = u32::MAX;
-
     pub fn new(buffer: &'a Buffer, word: u32, limits: &Limits) -> Result<Self, SortError> {
         let byte = u64::from(word) * WORD;
         check_storage("count", buffer, byte + WORD)?;

@@ -11,18 +11,30 @@ use naga_oil::compose::{
 };
 use wgpu::naga;
 
+use super::unroll::unroll;
 use crate::{SortError, shaders};
+
+/// Which of wgpu's run-time checks a kernel is compiled with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Checks {
+    All,
+    /// None, which makes a sort up to twice as fast. Only for kernels whose loops end and whose
+    /// indices stay in bounds whatever the caller's buffers hold. The sort kernels qualify: they
+    /// clamp the count to the capacity that was checked, and use keys only to choose among bins.
+    Proven,
+}
 
 /// An entry-point file and the shader defs to compile it with.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Variant {
     pub path: &'static str,
     defs: BTreeMap<&'static str, u32>,
+    checks: Checks,
 }
 
 impl Variant {
-    pub fn new(path: &'static str) -> Self {
-        Self { path, defs: BTreeMap::new() }
+    pub fn new(path: &'static str, checks: Checks) -> Self {
+        Self { path, defs: BTreeMap::new(), checks }
     }
 
     pub fn number(mut self, name: &'static str, value: u32) -> Self {
@@ -85,7 +97,7 @@ impl Compiler {
         let mut composer = Composer::default().with_capabilities(capabilities);
         let mut sources = HashMap::new();
         for file in shaders::COMPUTE {
-            let source = edit(file.path, file.source);
+            let source = unroll(&edit(file.path, file.source));
             if source.contains("#define_import_path") {
                 let added = composer.add_composable_module(ComposableModuleDescriptor {
                     source: &source,
@@ -116,7 +128,7 @@ impl Compiler {
         if let Some(kernel) = self.kernels.lock().unwrap().get(variant) {
             return Ok(kernel.clone());
         }
-        let kernel = Arc::new(self.compile(variant.path, self.compose(variant)?, second_group));
+        let kernel = Arc::new(self.compile(variant, self.compose(variant)?, second_group));
         self.kernels.lock().unwrap().insert(variant.clone(), kernel.clone());
         Ok(kernel)
     }
@@ -136,12 +148,12 @@ impl Compiler {
 
     fn compile(
         &self,
-        path: &str,
+        variant: &Variant,
         module: naga::Module,
         second_group: Option<&wgpu::BindGroupLayout>,
     ) -> Kernel {
         let device = &self.device;
-        let label = Some(path);
+        let label = Some(variant.path);
         let (bindings, entries): (_, Vec<_>) = (module.global_variables.iter())
             .filter_map(|(_, global)| first_group_entry(global))
             .map(|(name, entry)| ((name, entry.binding), entry))
@@ -160,12 +172,11 @@ impl Compiler {
             label,
             source: wgpu::ShaderSource::Naga(Cow::Owned(module)),
         };
-        let checks = wgpu::ShaderRuntimeChecks {
-            force_loop_bounding: false,
-            ..wgpu::ShaderRuntimeChecks::checked()
+        let checks = match variant.checks {
+            Checks::Proven => wgpu::ShaderRuntimeChecks::unchecked(),
+            Checks::All => wgpu::ShaderRuntimeChecks::checked(),
         };
-        // SAFETY: bounds checks stay on, and every loop in the crate's kernels ends on any buffer
-        // contents. The counters that loop bounding adds would keep loops from being unrolled.
+        // SAFETY: `Checks::Proven` states what goes unchecked, and why that is sound.
         let module = unsafe { device.create_shader_module_trusted(descriptor, checks) };
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,

@@ -23,6 +23,7 @@ mod scratch;
 mod sorter;
 #[doc(hidden)]
 pub mod tuning;
+mod unroll;
 
 pub use buffers::SortBuffers;
 pub use sorter::{PreparedSort, Sorter};

@@ -6,7 +6,7 @@ use wgpu::util::DeviceExt;
 
 use super::{
     SortBuffers,
-    buffers::{Checked, WORD, create_storage, shader_bytes},
+    buffers::{Checked, shader_bytes},
     compile::Compiler,
     count_table::CountTable,
     plan::{Grid, Plan, Slot, Step},
@@ -29,8 +29,6 @@ struct Shared {
     compiler: Compiler,
     count_table: CountTable,
     scratch: ScratchPool,
-    /// Bound where a kernel declares a buffer that it will not read.
-    placeholder: wgpu::Buffer,
 }
 
 impl Sorter {
@@ -46,7 +44,7 @@ impl Sorter {
     /// the text to use.
     ///
     /// # Safety
-    /// Every loop in the resulting kernels must end.
+    /// The resulting kernels must end every loop and keep every index in bounds.
     #[doc(hidden)]
     pub unsafe fn customized(
         device: &wgpu::Device,
@@ -62,12 +60,6 @@ impl Sorter {
             compiler: Compiler::new(device, edit)?,
             count_table: CountTable::new(device),
             scratch: ScratchPool::default(),
-            placeholder: create_storage(
-                device,
-                "gpu_sort placeholder",
-                WORD,
-                wgpu::BufferUsages::empty(),
-            ),
         })))
     }
 
@@ -108,20 +100,18 @@ impl Sorter {
         callers: &Checked,
         scratch: &[Arc<wgpu::Buffer>],
     ) -> Result<Dispatch, SortError> {
-        let Shared { device, compiler, count_table, placeholder, .. } = &*self.0;
-        let kernel = compiler.kernel(&step.variant, Some(&count_table.layout))?;
+        let Shared { device, compiler, count_table, .. } = &*self.0;
+        let variant = step.variant.clone().flag("GPU_COUNT", callers.count.is_some());
+        let kernel = compiler.kernel(&variant, Some(&count_table.layout))?;
         let mut params = step.params;
-        let mut gpu_count = placeholder.as_entire_buffer_binding();
-        if let Some(count) = &callers.count {
-            (gpu_count, params.count_word) = (count.binding.clone(), count.word);
-        }
+        params.count_word = callers.count.as_ref().map_or(0, |count| count.word);
         let params = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
             label: Some("gpu_sort params"),
             contents: &shader_bytes(&params),
             usage: wgpu::BufferUsages::UNIFORM,
         });
-        let mut bindings =
-            vec![("params", params.as_entire_buffer_binding()), ("gpu_count", gpu_count)];
+        let mut bindings = vec![("params", params.as_entire_buffer_binding())];
+        bindings.extend(callers.count.iter().map(|count| ("gpu_count", count.binding.clone())));
         bindings.extend(step.buffers.iter().filter_map(|&(name, slot)| match slot {
             Slot::Keys => Some((name, callers.keys.clone())),
             Slot::Values => Some((name, callers.values.clone()?)),
@@ -207,6 +197,7 @@ impl PreparedSort {
     /// Records no more than the first `limit` dispatches, which lets benchmarks time each one.
     #[doc(hidden)]
     pub fn record_dispatches(&self, pass: &mut wgpu::ComputePass, count: u32, limit: usize) {
+        let count = count.min(self.capacity);
         self.sorter.0.count_table.set(pass, count);
         for dispatch in self.dispatches(count).iter().take(limit) {
             pass.set_pipeline(&dispatch.pipeline);

@@ -13,6 +13,11 @@ impl Shape {
     pub fn tile(self) -> u32 {
         self.threads * self.items
     }
+
+    /// The words that a scan over a tile fills.
+    pub(super) fn scanned_tile(self) -> u32 {
+        self.tile() + 1
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,14 +108,17 @@ impl Tuning {
             padded: false,
             small: vec![shape(256, 1), shape(1024, 1), shape(1024, 2), shape(1024, 5)],
             sample: vec![
-                row(16, 1, level(shape(1024, 1), shape(256, 2), 512, 8), None, shape(512, 5)),
-                row(18, 1, level(shape(1024, 2), shape(512, 4), 1024, 8), None, shape(1024, 5)),
-                row(20, 2, level(shape(1024, 5), shape(1024, 4), 1600, 8), None, shape(1024, 5)),
-                row(24, 3, level(shape(1024, 3), shape(512, 7), 1 << 17, 24), Some(level(shape(1024, 5), shape(512, 7), 1400, 32)), shape(512, 5)),
+                row(16, 2, level(shape(1024, 1), shape(256, 2), 512, 8), None, shape(512, 5)),
+                row(18, 2, level(shape(1024, 1), shape(512, 2), 1024, 8), None, shape(512, 7)),
+                row(19, 2, level(shape(1024, 1), shape(512, 4), 2048, 12), None, shape(512, 10)),
+                row(20, 2, level(shape(1024, 1), shape(512, 4), 2048, 8), None, shape(512, 10)),
+                row(22, 3, level(shape(1024, 1), shape(256, 8), 1 << 15, 24), Some(level(shape(1024, 4), shape(256, 8), 800, 64)), shape(256, 5)),
+                row(24, 3, level(shape(1024, 1), shape(256, 8), 1 << 17, 32), Some(level(shape(1024, 5), shape(256, 8), 1100, 40)), shape(256, 7)),
+                row(26, 4, level(shape(1024, 1), shape(256, 8), 1 << 18, 32), Some(level(shape(1024, 8), shape(256, 8), 1600, 50)), shape(256, 10)),
             ],
-            radix_items: 15,
+            radix_items: 14,
             radix_blocks: 1024,
-            max_workgroups: 4096,
+            max_workgroups: 2112,
         }
     }
 
@@ -122,12 +130,15 @@ impl Tuning {
             padded: false,
             small: vec![shape(256, 1), shape(256, 7)],
             sample: vec![
-                row(17, 1, level(shape(256, 7), shape(256, 4), 400, 8), None, shape(256, 7)),
-                row(22, 3, level(shape(256, 7), shape(256, 7), 1 << 15, 16), Some(level(shape(256, 7), shape(256, 7), 700, 24)), shape(256, 7)),
+                row(16, 2, level(shape(256, 4), shape(256, 2), 512, 8), None, shape(256, 7)),
+                row(18, 2, level(shape(256, 4), shape(256, 4), 1024, 8), None, shape(256, 12)),
+                row(19, 2, level(shape(256, 2), shape(256, 8), 1024, 6), None, shape(256, 14)),
+                row(22, 3, level(shape(256, 4), shape(256, 8), 1 << 15, 16), Some(level(shape(256, 10), shape(256, 8), 900, 48)), shape(256, 7)),
+                row(24, 3, level(shape(256, 2), shape(256, 8), 1 << 16, 12), Some(level(shape(256, 14), shape(256, 8), 1100, 48)), shape(256, 8)),
             ],
             radix_items: 11,
             radix_blocks: 1024,
-            max_workgroups: 4096,
+            max_workgroups: 2112,
         }
     }
 }

@@ -42,7 +42,7 @@ impl Engine {
         Self {
             name,
             gpu: gpu.clone(),
-            // SAFETY: no test's edit touches a loop.
+            // SAFETY: tests' edits spoil results, but no index or loop bound.
             sorter: unsafe { Sorter::customized(&gpu.device, tuning, edit) }.unwrap(),
         }
     }

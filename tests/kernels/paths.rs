@@ -92,7 +92,7 @@ fn crowded_bins_are_split_and_others_are_not() {
         |_| (),
         "workgroup/sort.wgsl",
         "split_bins(count, id_limit);",
-        "split_bins(count, id_limit); elements[0].payload = 0u;",
+        "split_bins(count, id_limit); if thread == 0u { places[0] = 0u; }",
     );
     let mut keys: Vec<u32> = (0..1_000).rev().collect();
     Case::new(PAIRS, keys.clone()).check([&spoiled_split]);
@@ -109,11 +109,27 @@ fn the_worst_possible_sample_still_gives_the_right_order() {
     let worst = |second| {
         sabotaged(
             shrunken(1_000, second),
-            "kernels/sample/choose.wgsl",
-            "vec2(ordered(splitter.x), splitter.y)",
+            "kernels/sample/choose_first.wgsl",
+            "vec2(key, pick(picks, candidate))",
             "vec2(0u)",
         )
     };
     Case::new(PAIRS, random_keys(&mut Rng::with_seed(3), 8_000, 1))
         .check(&[worst(None), worst(Some(128))]);
+}
+
+#[test]
+fn no_kernel_uses_a_subgroup_reduction() {
+    // They are miscompiled on a driver that most test runs never see: `scan.wgsl` says which.
+    Engine::edited(
+        "inspected",
+        &BASELINE,
+        |_| (),
+        |path, source| {
+            for operation in ["Add", "Mul", "Min", "Max", "And", "Or", "Xor"] {
+                assert!(!source.contains(&format!("subgroup{operation}(")), "{path}");
+            }
+            source.to_owned()
+        },
+    );
 }

@@ -26,3 +26,8 @@ fn decode_float(key: u32, flip: u32) -> f32 {
     let bits = select(0u - ascending, ascending - SIGN_BIT, ascending >= SIGN_BIT);
     return bitcast<f32>(select(bits, ~SIGN_BIT, key == LAST_KEY));
 }
+
+// Compares (key, id) pairs.
+fn comes_before(a: vec2<u32>, b: vec2<u32>) -> bool {
+    return (a.x < b.x) | ((a.x == b.x) & (a.y < b.y));
+}

@@ -1,34 +1,36 @@
 // The caller's buffers, and sorting them where they are when they fit one workgroup.
 #define_import_path bevy_gpu_sort::kernels::in_place
 
-#import bevy_gpu_sort::workgroup::sort::sorted
-#import bevy_gpu_sort::workgroup::thread::{ITEMS, striped}
+#import bevy_gpu_sort::kernels::tile::{Tile, sort_tile}
+#import bevy_gpu_sort::workgroup::thread::{ITEMS, holds, striped}
 
 @group(0) @binding(2) var<storage, read_write> keys: array<u32>;
 @group(0) @binding(3) var<storage, read_write> values: array<u32>;
 
-// Writes out a sorted tile whose payloads are keys and whose ids are indices.
-fn write_sorted_tile(count: u32) {
-    var moved: array<u32, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) {
-        if striped(item) < count {
-            let element = sorted(striped(item));
-            keys[striped(item)] = element.x;
-#ifdef READ_VALUES
-            moved[item] = values[element.y];
-#else
-            moved[item] = element.y;
+fn write_output(place: u32, key: u32, value: u32) {
+    keys[place] = key;
+#ifdef WRITE_VALUES
+    values[place] = value;
 #endif
-        }
+}
+
+fn sort_in_place(count: u32) {
+    var tile: Tile;
+    for (var item = 0u; item < ITEMS; item++) {
+        // Loading past the count is harmless, and need not wait for the count to arrive.
+        tile.keys[item] = keys[min(striped(item), arrayLength(&keys) - 1u)];
+        tile.indices[item] = striped(item);
     }
+    tile = sort_tile(tile, count, count);
+
+    var moved = tile.indices;
 #ifdef READ_VALUES
+    for (var item = 0u; holds(item, count); item++) {
+        moved[item] = values[moved[item]];
+    }
     storageBarrier();
 #endif
-#ifdef WRITE_VALUES
-    for (var item = 0u; item < ITEMS; item++) {
-        if striped(item) < count {
-            values[striped(item)] = moved[item];
-        }
+    for (var item = 0u; holds(item, count); item++) {
+        write_output(striped(item), tile.keys[item], moved[item]);
     }
-#endif
 }

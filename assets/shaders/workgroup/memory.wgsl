@@ -1,58 +1,74 @@
 // One array of workgroup memory, which the phases of a kernel use in turn.
 // It starts with arbitrary contents.
+//
+// It is a word for each element and no more, since its size limits how many workgroups run at once.
 #define_import_path bevy_gpu_sort::workgroup::memory
 
-#import bevy_gpu_sort::workgroup::thread::{ITEMS, TILE, striped}
+#import bevy_gpu_sort::workgroup::thread::{ITEMS, holds, striped}
 
-const WORDS: u32 = #{MEMORY_WORDS}u;
+const PLACES: u32 = #{MEMORY_WORDS}u;
+
+#ifdef PADDED
+// Skipping a word in 32 sends strides of a power of two to different banks.
+const WORDS: u32 = PLACES + PLACES / 32u;
+#else
+const WORDS: u32 = PLACES;
+#endif
 
 var<workgroup> words: array<atomic<u32>, WORDS>;
 
-fn address(word: u32) -> u32 {
+fn address(place: u32) -> u32 {
 #ifdef PADDED
-    // Skipping a word in 32 sends strides of a power of two to different banks.
-    return word + (word >> 5u);
+    return place + place / 32u;
 #else
-    return word;
+    return place;
 #endif
 }
 
-fn load(word: u32) -> u32 {
-    return atomicLoad(&words[address(word)]);
+fn load(place: u32) -> u32 {
+    return atomicLoad(&words[address(place)]);
 }
 
-fn store(word: u32, value: u32) {
-    atomicStore(&words[address(word)], value);
+fn store(place: u32, value: u32) {
+    atomicStore(&words[address(place)], value);
 }
 
-fn fetch_add(word: u32, value: u32) -> u32 {
-    return atomicAdd(&words[address(word)], value);
+fn fetch_add(place: u32, value: u32) -> u32 {
+    return atomicAdd(&words[address(place)], value);
 }
 
-fn set_bits(word: u32, bits: u32) {
-    atomicOr(&words[address(word)], bits);
+fn set_bits(place: u32, bits: u32) {
+    atomicOr(&words[address(place)], bits);
 }
 
-fn lower(word: u32, value: u32) {
-    atomicMin(&words[address(word)], value);
-}
-
-fn raise(word: u32, value: u32) {
-    atomicMax(&words[address(word)], value);
-}
-
-// Pairs take two tiles of words, one for each half.
-fn load_pair(place: u32) -> vec2<u32> {
-    return vec2(load(place), load(TILE + place));
-}
-
-fn store_pair(place: u32, pair: vec2<u32>) {
-    store(place, pair.x);
-    store(TILE + place, pair.y);
+// Makes the two words from `place` a (least, greatest) that includes `value`.
+fn widen_range(place: u32, value: u32) {
+    // Looking first spares many equal values from queueing at one address.
+    if value < load(place) {
+        atomicMin(&words[address(place)], value);
+    }
+    if value > load(place + 1u) {
+        atomicMax(&words[address(place + 1u)], value);
+    }
 }
 
 fn clear_tile() {
     for (var item = 0u; item < ITEMS; item++) {
         store(striped(item), 0u);
     }
+}
+
+// Moves each of a tile's first `count` values to its place, and returns this thread's stripe of the
+// result. Starts with a barrier.
+fn regroup(values: array<u32, ITEMS>, places: array<u32, ITEMS>, count: u32) -> array<u32, ITEMS> {
+    workgroupBarrier();
+    for (var item = 0u; holds(item, count); item++) {
+        store(places[item], values[item]);
+    }
+    workgroupBarrier();
+    var regrouped: array<u32, ITEMS>;
+    for (var item = 0u; item < ITEMS; item++) {
+        regrouped[item] = load(striped(item));
+    }
+    return regrouped;
 }

@@ -109,14 +109,15 @@ fn scan_counters() -> DigitRun {
 }
 
 // Replaces each digit with its element's place in the tile once that is stably sorted by digit.
-// Returns the run of digit `thread`. Ends with a barrier.
+// Returns the run of digit `thread`. Starts with a barrier.
 fn rank_digits(digits: ptr<function, array<u32, ITEMS>>) -> DigitRun {
+    workgroupBarrier();
     for (var row = 0u; row < TEAMS / 2u + TEAMS; row++) {
         store(row * DIGITS + thread, 0u);
     }
     workgroupBarrier();
     var ranks: array<u32, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) {
+    for (var item = 0u; item < ITEMS; item++) { // unrolled
         ranks[item] = rank_in_team((*digits)[item]);
     }
     workgroupBarrier();
@@ -126,6 +127,5 @@ fn rank_digits(digits: ptr<function, array<u32, ITEMS>>) -> DigitRun {
         let team_start = extractBits(load(counter_word((*digits)[item])), counter_shift(), 16u);
         (*digits)[item] = team_start + ranks[item];
     }
-    workgroupBarrier();
     return run;
 }

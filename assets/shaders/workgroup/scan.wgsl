@@ -1,4 +1,7 @@
 // Prefix sums across a workgroup. All threads call these functions together.
+//
+// No kernel may use subgroup reductions such as add, min or max; shuffles and atomics serve instead.
+// NVIDIA's Vulkan driver 580 gives wrong results for reductions in some kernels and not in others.
 #define_import_path bevy_gpu_sort::workgroup::scan
 
 #import bevy_gpu_sort::workgroup::memory::{load, store}
@@ -9,19 +12,32 @@
 
 #ifdef SUBGROUPS
 const NARROWEST_SUBGROUP: u32 = 4u;
-var<workgroup> subgroup_sums: array<u32, THREADS / NARROWEST_SUBGROUP>;
+const WIDEST_SUBGROUP: u32 = 128u;
+var<workgroup> subgroup_sums: array<u32, max(THREADS / NARROWEST_SUBGROUP, WIDEST_SUBGROUP)>;
+
+// The sum of `value` over this lane and those before it.
+fn sum_of_lanes(value: u32) -> u32 {
+    var sum = value;
+    for (var step = 0u; step < firstTrailingBit(WIDEST_SUBGROUP); step++) {
+        let distance = 1u << step;
+        if distance < lanes {
+            sum += select(0u, subgroupShuffleUp(sum, distance), lane >= distance);
+        }
+    }
+    return sum;
+}
 
 fn sum_of_earlier_threads(value: u32) -> u32 {
-    let inclusive = subgroupInclusiveAdd(value);
+    let inclusive = sum_of_lanes(value);
     if lane == lanes - 1u {
         subgroup_sums[subgroup] = inclusive;
     }
     workgroupBarrier();
     var earlier = 0u;
-    for (var other = lane; other < subgroup; other += lanes) {
-        earlier += subgroup_sums[other];
+    for (var first = 0u; first < THREADS / lanes; first += lanes) {
+        earlier += select(0u, subgroup_sums[first + lane], first + lane < subgroup);
     }
-    return subgroupAdd(earlier) + inclusive - value;
+    return subgroupShuffle(sum_of_lanes(earlier), lanes - 1u) + inclusive - value;
 }
 #else
 const ROW: u32 = 16u;

@@ -1,4 +1,4 @@
-// Sorts up to a tile of elements by (key, id), where no two ids are equal.
+// Finds the sorted places of up to a tile of elements, by key and then by id. No two ids are equal.
 //
 // The elements are spread over a tile of bins in proportion to their keys. Most bins get one or two,
 // and each element then finds its exact place by counting the smaller ones in its bin. While some
@@ -7,190 +7,193 @@
 #define_import_path bevy_gpu_sort::workgroup::sort
 
 #import bevy_gpu_sort::common::key::LAST_KEY
-#import bevy_gpu_sort::workgroup::memory::{clear_tile, fetch_add, load, load_pair, lower, raise, store_pair}
+#import bevy_gpu_sort::workgroup::memory::{clear_tile, fetch_add, load, store, widen_range}
 #import bevy_gpu_sort::workgroup::scan::scan_tile
-#import bevy_gpu_sort::workgroup::thread::{ITEMS, TILE, striped, thread}
-#ifdef SUBGROUPS
-#import bevy_gpu_sort::workgroup::thread::lane
-#endif
+#import bevy_gpu_sort::workgroup::thread::{ITEMS, TILE, holds, thread}
 
 const CROWDED: u32 = 32u;
 
-struct Element {
-    key: u32,
-    id: u32,
-    payload: u32,
-    // The bin's index until `count_bins`, and from then on its first place in the sorted tile.
-    bin: u32,
-    bin_size: u32,
-    place: u32,
-}
-
-var<private> elements: array<Element, ITEMS>;
+var<private> keys: array<u32, ITEMS>;
+var<private> ids: array<u32, ITEMS>;
+// What is known so far of each element's place. It is packed, since registers limit the tile.
+var<private> places: array<u32, ITEMS>;
 
 var<workgroup> least_key: atomic<u32>;
 var<workgroup> greatest_key: atomic<u32>;
 var<workgroup> any_crowded: atomic<u32>;
 
-// Hands in the element at `striped(item)`.
-fn put(item: u32, key: u32, id: u32, payload: u32) {
-    elements[item] = Element(key, id, payload, 0u, 0u, 0u);
+// A bin once the counts are scanned, and an element's slot in it, which is in no particular order.
+struct Bin {
+    start: u32,
+    size: u32,
+    slot: u32,
 }
 
-// Moves an element to one of `bins` bins from `first_bin`, keeping the order of keys in `range`.
-fn spread(item: u32, range: vec2<u32>, first_bin: u32, bins: u32, id_limit: u32) {
-    var least = range.x;
-    var span = range.y - range.x;
-    if span == 0u {
-        // Only ids can tell these elements apart, and they are never compared with others again.
-        elements[item].key = elements[item].id;
-        least = 0u;
-        span = id_limit;
-    }
+// Maps a range of keys onto bins, keeping their order.
+struct Scale {
+    // Only ids can tell tied elements apart, so those are mapped instead.
+    tied: bool,
+    least: u32,
+    shift: u32,
+    factor: u32,
+}
+
+fn scale_for(least: u32, greatest: u32, bins: u32, id_limit: u32) -> Scale {
+    let tied = least == greatest;
+    let span = select(greatest - least, id_limit, tied);
     // The top 16 bits of the range are enough, and keep the product within 32.
     let shift = 16u - min(countLeadingZeros(span), 16u);
-    let scale = (bins << 16u) / ((span >> shift) + 1u);
-    elements[item].bin = first_bin + ((((elements[item].key - least) >> shift) * scale) >> 16u);
+    return Scale(tied, select(least, 0u, tied), shift, (bins << 16u) / ((span >> shift) + 1u));
 }
 
-fn key_range(count: u32) -> vec2<u32> {
+fn spread(item: u32, scale: Scale) -> u32 {
+    // Tied elements are never compared with others again, so their keys can go.
+    keys[item] = select(keys[item], ids[item], scale.tied);
+    return (((keys[item] - scale.least) >> scale.shift) * scale.factor) >> 16u;
+}
+
+fn clear_counters() {
+    clear_tile();
+    if thread == 0u {
+        atomicStore(&any_crowded, 0u);
+    }
+}
+
+fn spread_over_tile(count: u32, id_limit: u32) {
     if thread == 0u {
         atomicStore(&least_key, LAST_KEY);
         atomicStore(&greatest_key, 0u);
     }
     workgroupBarrier();
-    clear_tile();
+    clear_counters();
     var least = LAST_KEY;
     var greatest = 0u;
-    for (var item = 0u; item < ITEMS; item++) {
-        if striped(item) < count {
-            least = min(least, elements[item].key);
-            greatest = max(greatest, elements[item].key);
-        }
+    for (var item = 0u; holds(item, count); item++) {
+        least = min(least, keys[item]);
+        greatest = max(greatest, keys[item]);
     }
-#ifdef SUBGROUPS
-    least = subgroupMin(least);
-    greatest = subgroupMax(greatest);
-    let reports = lane == 0u;
-#else
-    let reports = true;
-#endif
-    if reports {
-        atomicMin(&least_key, least);
-        atomicMax(&greatest_key, greatest);
-    }
+    atomicMin(&least_key, least);
+    atomicMax(&greatest_key, greatest);
     workgroupBarrier();
-    return vec2(atomicLoad(&least_key), atomicLoad(&greatest_key));
+    let scale = scale_for(atomicLoad(&least_key), atomicLoad(&greatest_key), TILE, id_limit);
+    for (var item = 0u; item < ITEMS; item++) {
+        places[item] = spread(item, scale);
+    }
 }
 
-// Gives each element some place in its bin, and says whether any bin is crowded.
-// Expects a cleared tile of memory, and ends with a barrier.
+// Gives each element a slot in its bin, and says whether any bin is crowded.
+// Expects cleared counters, and leaves the bins' starts in their place.
 fn count_bins(count: u32) -> bool {
-    if thread == 0u {
-        atomicStore(&any_crowded, 0u);
+    var highest_slot = 0u;
+    for (var item = 0u; holds(item, count); item++) {
+        let slot = fetch_add(places[item], 1u);
+        places[item] |= slot << 16u;
+        highest_slot = max(highest_slot, slot);
     }
-    for (var item = 0u; item < ITEMS; item++) {
-        if striped(item) < count {
-            elements[item].place = fetch_add(elements[item].bin, 1u);
-        }
-    }
-    workgroupBarrier();
-    scan_tile();
-    var largest = 0u;
-    for (var item = 0u; item < ITEMS; item++) {
-        if striped(item) < count {
-            let start = load(elements[item].bin);
-            elements[item].bin_size = load(elements[item].bin + 1u) - start;
-            elements[item].bin = start;
-            largest = max(largest, elements[item].bin_size);
-        }
-    }
-    if largest > CROWDED {
+    if highest_slot >= CROWDED {
         atomicStore(&any_crowded, 1u);
     }
-    return workgroupUniformLoad(&any_crowded) != 0u;
+    let crowded = workgroupUniformLoad(&any_crowded) != 0u;
+    scan_tile();
+    return crowded;
 }
 
-// Splits each bin into as many bins as it has elements.
+fn counted_bin(item: u32) -> Bin {
+    let bin = places[item] & 0xffffu;
+    let start = load(bin);
+    return Bin(start, load(bin + 1u) - start, places[item] >> 16u);
+}
+
+// Splits each bin into as many bins as it has elements. A bin's first two places hold its range.
 fn split_bins(count: u32, id_limit: u32) {
-    for (var item = 0u; item < ITEMS; item++) {
-        if striped(item) < count && elements[item].place == 0u {
-            store_pair(elements[item].bin, vec2(elements[item].key));
+    for (var item = 0u; holds(item, count); item++) {
+        let bin = counted_bin(item);
+        places[item] = bin.start | select(0u, bin.size << 16u, bin.size > 1u);
+    }
+    workgroupBarrier();
+    // Any one of a bin's keys starts its range, and the others widen it.
+    for (var item = 0u; holds(item, count); item++) {
+        if places[item] > 0xffffu {
+            store(places[item] & 0xffffu, keys[item]);
+            store((places[item] & 0xffffu) + 1u, keys[item]);
         }
     }
     workgroupBarrier();
-    for (var item = 0u; item < ITEMS; item++) {
-        let element = elements[item];
-        if striped(item) < count {
-            // Looking first spares a bin full of ties from queueing at one address.
-            let range = load_pair(element.bin);
-            if element.key < range.x {
-                lower(element.bin, element.key);
-            } else if element.key > range.y {
-                raise(TILE + element.bin, element.key);
+    for (var item = 0u; holds(item, count); item++) {
+        if places[item] > 0xffffu {
+            widen_range(places[item] & 0xffffu, keys[item]);
+        }
+    }
+    workgroupBarrier();
+    for (var item = 0u; holds(item, count); item++) {
+        if places[item] > 0xffffu {
+            let start = places[item] & 0xffffu;
+            places[item] = start + spread(item, scale_for(load(start), load(start + 1u), places[item] >> 16u, id_limit));
+        }
+    }
+    workgroupBarrier();
+    clear_counters();
+    workgroupBarrier();
+}
+
+// A bin that is not crowded, packed so that counting is one addition.
+const ONE_PLACE: u32 = 1u << 16u;
+const ONE_MEMBER: u32 = 1u << 8u;
+
+fn pack(bin: Bin) -> u32 {
+    return bin.start * ONE_PLACE + bin.size * ONE_MEMBER + bin.slot;
+}
+
+fn unpack(bin: u32) -> Bin {
+    return Bin(bin / ONE_PLACE, bin % ONE_PLACE / ONE_MEMBER, bin % ONE_MEMBER);
+}
+
+// Narrows each element's bin to the members whose value equals its own.
+fn narrow_bins(values: array<u32, ITEMS>, count: u32) {
+    workgroupBarrier();
+    for (var item = 0u; holds(item, count); item++) {
+        let bin = unpack(places[item]);
+        if bin.size > 1u {
+            store(bin.start + bin.slot, values[item]);
+        }
+    }
+    workgroupBarrier();
+    for (var item = 0u; holds(item, count); item++) {
+        let bin = unpack(places[item]);
+        if bin.size > 1u {
+            var narrowed = pack(Bin(bin.start, 1u, 0u));
+            // Once round the bin. Most bins are too small to repay a loop that the compiler unrolls.
+            var slot = select(bin.slot, bin.size, bin.slot == 0u) - 1u;
+            loop {
+                let rival = load(bin.start + slot);
+                narrowed += select(0u, ONE_PLACE, rival < values[item]);
+                narrowed += select(0u, ONE_MEMBER + u32(slot < bin.slot), rival == values[item]);
+                continuing {
+                    slot = select(slot, bin.size, slot == 0u) - 1u;
+                    break if slot == bin.slot;
+                }
             }
+            places[item] = narrowed;
         }
     }
-    workgroupBarrier();
-    for (var item = 0u; item < ITEMS; item++) {
-        let element = elements[item];
-        if striped(item) < count {
-            spread(item, load_pair(element.bin), element.bin, element.bin_size, id_limit);
-        }
-    }
-    workgroupBarrier();
-    clear_tile();
-    workgroupBarrier();
 }
 
-fn comes_before(a: vec2<u32>, b: vec2<u32>) -> bool {
-    return (a.x < b.x) | ((a.x == b.x) & (a.y < b.y));
-}
-
-// Replaces the arbitrary places within each bin with exact places in the tile.
-fn order_within_bins(count: u32) {
-    for (var item = 0u; item < ITEMS; item++) {
-        let element = elements[item];
-        if striped(item) < count {
-            store_pair(element.bin + element.place, vec2(element.key, element.id));
-        }
-    }
-    workgroupBarrier();
-    for (var item = 0u; item < ITEMS; item++) {
-        let element = elements[item];
-        var place = element.bin;
-        if striped(item) < count {
-            for (var other = 1u; other < element.bin_size; other++) {
-                let rival = load_pair(element.bin + other - u32(other <= element.place));
-                place += u32(comes_before(rival, vec2(element.key, element.id)));
-            }
-        }
-        elements[item].place = place;
-    }
-    workgroupBarrier();
-}
-
-// Sorts the first `count` elements handed in, whose ids are below `id_limit`.
-// Starts and ends with a barrier.
-fn sort_tile(count: u32, id_limit: u32) {
-    let range = key_range(count);
-    for (var item = 0u; item < ITEMS; item++) {
-        spread(item, range, 0u, TILE, id_limit);
-    }
+// The place of each of the first `count` elements, which threads hold striped. Ids are below
+// `id_limit`. Starts with a barrier.
+fn sorted_places(own_keys: array<u32, ITEMS>, own_ids: array<u32, ITEMS>, count: u32, id_limit: u32) -> array<u32, ITEMS> {
+    keys = own_keys;
+    ids = own_ids;
+    spread_over_tile(count, id_limit);
     while count_bins(count) {
         split_bins(count, id_limit);
     }
-    order_within_bins(count);
-    for (var item = 0u; item < ITEMS; item++) {
-        let element = elements[item];
-        if striped(item) < count {
-            store_pair(element.place, vec2(element.payload, element.id));
-        }
+    for (var item = 0u; holds(item, count); item++) {
+        places[item] = pack(counted_bin(item));
     }
-    workgroupBarrier();
-}
-
-// The (payload, id) at `place` after `sort_tile`.
-fn sorted(place: u32) -> vec2<u32> {
-    return load_pair(place);
+    narrow_bins(keys, count);
+    narrow_bins(ids, count);
+    for (var item = 0u; item < ITEMS; item++) {
+        places[item] = unpack(places[item]).start;
+    }
+    return places;
 }

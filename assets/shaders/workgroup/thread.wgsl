@@ -39,3 +39,8 @@ fn enter(invocation: Invocation) {
 fn striped(item: u32) -> u32 {
     return item * THREADS + thread;
 }
+
+// Whether this thread has an `item` in a tile of `count` elements.
+fn holds(item: u32, count: u32) -> bool {
+    return (item < ITEMS) & (striped(item) < count);
+}

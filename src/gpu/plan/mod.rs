@@ -6,32 +6,21 @@ mod sample;
 use encase::ShaderType;
 
 use super::{
-    buffers::{GpuCount, WORD, check_bindable},
-    compile::Variant,
+    buffers::{WORD, check_bindable},
+    compile::{Checks, Variant},
     tuning::{Shape, Subgroups, Tuning},
+    unroll::MAX_ITEMS,
 };
 use crate::{SortError, SortSpec, key::KeyType, spec::Values};
-
-/// `Level` in `request.wgsl`.
-#[derive(Clone, Copy, Debug, Default, ShaderType)]
-struct Level {
-    tile: u32,
-    bucket_size: u32,
-    max_buckets: u32,
-    samples_per_bucket: u32,
-}
 
 /// `Params` in `request.wgsl`.
 #[derive(Clone, Copy, Debug, Default, ShaderType)]
 pub(super) struct Params {
-    level: Level,
-    source: Level,
     key_flip: u32,
     key_mask: u32,
     pub count_word: u32,
     digit_shift: u32,
     max_blocks: u32,
-    small_count: u32,
 }
 
 /// A buffer that a dispatch binds.
@@ -92,7 +81,7 @@ impl Plan {
             params: Params {
                 key_flip: spec.key.flip(spec.order),
                 key_mask: spec.key_mask()?,
-                count_word: GpuCount::NONE,
+
                 ..Default::default()
             },
             steps: Vec::new(),
@@ -145,13 +134,12 @@ impl Planner<'_> {
         Slot::Scratch(self.scratch.len() - 1)
     }
 
-    /// A kernel that works on `memory_words` of workgroup memory.
     fn variant(&self, path: &'static str, shape: Shape, memory_words: u32) -> Variant {
-        let padding = if self.tuning.padded { memory_words / 32 } else { 0 };
-        Variant::new(path)
+        assert!(shape.items <= MAX_ITEMS);
+        Variant::new(path, Checks::Proven)
             .number("THREADS", shape.threads)
             .number("ITEMS", shape.items)
-            .number("MEMORY_WORDS", memory_words + padding)
+            .number("MEMORY_WORDS", memory_words)
             .flag("PADDED", self.tuning.padded)
             .flag("SUBGROUPS", self.tuning.subgroups != Subgroups::None)
             .flag("FLOAT_KEYS", self.spec.key == KeyType::Float)
@@ -159,7 +147,7 @@ impl Planner<'_> {
 
     /// A kernel that sorts a tile and writes it to the caller's buffers.
     fn sorting_variant(&self, path: &'static str, shape: Shape) -> Variant {
-        self.variant(path, shape, 2 * shape.tile())
+        self.variant(path, shape, shape.scanned_tile())
             .flag("READ_VALUES", self.spec.values == Values::Given)
             .flag("WRITE_VALUES", self.spec.values != Values::None)
     }

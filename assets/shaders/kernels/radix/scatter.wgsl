@@ -2,7 +2,7 @@
 // A tile is regrouped in workgroup memory first, so that it is written out in runs.
 
 #import bevy_gpu_sort::kernels::radix::blocks::{block_at, digit_of, histogram_word, total_word}
-#import bevy_gpu_sort::workgroup::memory::{load, store}
+#import bevy_gpu_sort::workgroup::memory::regroup
 #import bevy_gpu_sort::workgroup::rank::{DIGITS, rank_digits, ranked_place}
 #import bevy_gpu_sort::workgroup::scan::exclusive_sum
 #import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, striped, thread}
@@ -20,21 +20,9 @@
 // What to add to a place in the ranked tile, by digit, to get a place in the output.
 var<workgroup> digit_offsets: array<u32, DIGITS>;
 
-var<private> tile: array<u32, ITEMS>;
-
-fn regroup(places: array<u32, ITEMS>) {
-    for (var item = 0u; item < ITEMS; item++) {
-        store(places[item], tile[item]);
-    }
-    workgroupBarrier();
-    for (var item = 0u; item < ITEMS; item++) {
-        tile[item] = load(striped(item));
-    }
-    workgroupBarrier();
-}
-
 // `output` is where digit `thread` continues. Returns how many of that digit the tile had.
 fn scatter_tile(start: u32, count: u32, output: u32) -> u32 {
+    var tile: array<u32, ITEMS>;
     var places: array<u32, ITEMS>;
     for (var item = 0u; item < ITEMS; item++) {
         tile[item] = keys[start + min(ranked_place(item), count - 1u)];
@@ -44,7 +32,7 @@ fn scatter_tile(start: u32, count: u32, output: u32) -> u32 {
     let run = rank_digits(&places);
     digit_offsets[thread] = output - run.start;
 
-    regroup(places);
+    tile = regroup(tile, places, TILE);
     var destinations: array<u32, ITEMS>;
     for (var item = 0u; item < ITEMS; item++) {
         destinations[item] = digit_offsets[digit_of(tile[item])] + striped(item);
@@ -62,7 +50,7 @@ fn scatter_tile(start: u32, count: u32, output: u32) -> u32 {
         tile[item] = index;
 #endif
     }
-    regroup(places);
+    tile = regroup(tile, places, TILE);
     for (var item = 0u; item < ITEMS; item++) {
         if striped(item) < count {
             values_out[destinations[item]] = tile[item];

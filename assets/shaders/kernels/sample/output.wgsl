@@ -2,10 +2,11 @@
 // or, for a bucket too large for that, by way of a merge in global memory.
 #define_import_path bevy_gpu_sort::kernels::sample::output
 
-#import bevy_gpu_sort::kernels::in_place::{keys, values}
+#import bevy_gpu_sort::common::key::comes_before
+#import bevy_gpu_sort::kernels::in_place::{keys, values, write_output}
 #import bevy_gpu_sort::kernels::request::ordered
-#import bevy_gpu_sort::workgroup::sort::comes_before
-#import bevy_gpu_sort::workgroup::thread::{THREADS, TILE, thread}
+#import bevy_gpu_sort::kernels::tile::Tile
+#import bevy_gpu_sort::workgroup::thread::{THREADS, TILE, holds, striped, thread}
 
 @group(0) @binding(6) var<storage, read_write> spill: array<vec2<u32>>;
 #ifdef READ_VALUES
@@ -21,11 +22,21 @@ fn value_from(index: u32) -> u32 {
 #endif
 }
 
-fn write_output(place: u32, key: u32, value: u32) {
-    keys[place] = key;
-#ifdef WRITE_VALUES
-    values[place] = value;
-#endif
+fn write_tile(tile: Tile, start: u32, count: u32) {
+    // All loads start before the first is waited for.
+    var moved = tile.indices;
+    for (var item = 0u; holds(item, count); item++) {
+        moved[item] = value_from(moved[item]);
+    }
+    for (var item = 0u; holds(item, count); item++) {
+        write_output(start + striped(item), tile.keys[item], moved[item]);
+    }
+}
+
+fn spill_tile(tile: Tile, start: u32, count: u32) {
+    for (var item = 0u; holds(item, count); item++) {
+        spill[start + striped(item)] = vec2(tile.keys[item], tile.indices[item]);
+    }
 }
 
 // How many elements of the sorted `spill[start..end]` come before `element`.

@@ -1,15 +1,16 @@
 // Sample sort, step 2: regroups each tile by bucket, and notes in a table where its runs start.
 // Tiles keep their place, so no workgroup needs anything from another.
 
-#import bevy_gpu_sort::common::key::LAST_KEY
+#import bevy_gpu_sort::common::key::{LAST_KEY, comes_before}
 #import bevy_gpu_sort::common::math::div_ceil
-#import bevy_gpu_sort::kernels::request::{element_count, ordered, params}
-#import bevy_gpu_sort::kernels::sample::segment::{Segment, TileJob, bucket_count, first_bucket, table_word, tile_bounds, whole_input}
-#import bevy_gpu_sort::workgroup::memory::{fetch_add, load, load_pair, store, store_pair}
+#import bevy_gpu_sort::kernels::request::ordered
+#import bevy_gpu_sort::kernels::sample::segment::{FIRST, LAST, SMALL_COUNT, Segment, TileJob, bucket_count, first_bucket, table_word, tile_bounds, whole_input}
+#import bevy_gpu_sort::kernels::tile::{Tile, regroup_tile}
+#import bevy_gpu_sort::workgroup::memory::{fetch_add, load, store}
 #import bevy_gpu_sort::workgroup::scan::exclusive_sum
-#import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, striped, thread}
+#import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, holds, striped, thread}
 #ifdef SECOND_LEVEL
-#import bevy_gpu_sort::kernels::sample::gather::{address_of, locate, source_elements}
+#import bevy_gpu_sort::kernels::sample::gather::{gather_tile, locate}
 #import bevy_gpu_sort::kernels::sample::picks::consecutive
 #endif
 
@@ -26,43 +27,52 @@
 #endif
 #endif
 
-// The splitters form a binary tree, stored breadth first from node 1, with a leaf for each bucket.
-const TREE_DEPTH: u32 = #{TREE_DEPTH}u;
+#ifdef SECOND_LEVEL
+const LEVEL = LAST;
+#else
+const LEVEL = FIRST;
+#endif
+
+// The splitters form a binary tree. Bit `d` of a path is set if it goes right at depth `d`, and the
+// node it meets there is at its lower bits plus `1 << d`. Memory holds the nodes' keys, then a counter
+// for each bucket, then the nodes' indices.
+const TREE_DEPTH: u32 = LEVEL.tree_depth;
 const LEAVES: u32 = 1u << TREE_DEPTH;
 const LEAVES_PER_THREAD: u32 = (LEAVES + THREADS - 1u) / THREADS;
-// Memory holds the tree's keys, a counter for each leaf, and the tree's indices.
 const TREE_INDICES: u32 = 2u * LEAVES;
 
-var<private> elements: array<vec2<u32>, ITEMS>;
-
-fn load_elements(job: TileJob, start: u32, count: u32) {
+fn load_tile(job: TileJob, start: u32, count: u32) -> Tile {
 #ifdef SECOND_LEVEL
     let picks = consecutive(0u, count);
-    locate(whole_input(), job.segment.index, job.first_address, picks, count);
-    for (var item = 0u; item < ITEMS; item++) {
-        elements[item] = source_elements[address_of(picks, min(striped(item), count - 1u))];
-    }
+    locate(FIRST, whole_input(), job.segment.index, job.first_address, picks, count);
+    return gather_tile(picks, count);
 #else
+    var tile: Tile;
     for (var item = 0u; item < ITEMS; item++) {
-        let index = start + min(striped(item), count - 1u);
-        elements[item] = vec2(keys[index], index);
+        tile.indices[item] = start + min(striped(item), count - 1u);
+        tile.keys[item] = keys[tile.indices[item]];
     }
 #ifdef READ_VALUES
     // Values move once, in the last step, which overwrites them as it goes.
     for (var item = 0u; item < ITEMS; item++) {
-        saved_values[elements[item].y] = values[elements[item].y];
+        saved_values[tile.indices[item]] = values[tile.indices[item]];
     }
 #endif
+    return tile;
 #endif
+}
+
+fn bucket_at(path: u32) -> u32 {
+    return (reverseBits(path) >> 1u) >> (31u - TREE_DEPTH);
 }
 
 fn load_tree(segment: Segment, buckets: u32) {
     for (var node = thread; node < LEAVES; node += THREADS) {
-        let depth = firstLeadingBit(node | 1u);
-        let bucket = (((2u * node + 1u) << (TREE_DEPTH - depth)) >> 1u) - LEAVES;
+        // A node's splitter starts the first bucket to its right, and its number is the path there.
+        let bucket = bucket_at(node);
         var splitter = vec2(LAST_KEY);
         if bucket < buckets {
-            splitter = splitters[first_bucket(params.level, segment) + bucket];
+            splitter = splitters[first_bucket(LEVEL, segment) + bucket];
         }
         store(node, splitter.x);
         store(TREE_INDICES + node, splitter.y);
@@ -70,33 +80,37 @@ fn load_tree(segment: Segment, buckets: u32) {
     }
 }
 
-fn find_leaves() -> array<u32, ITEMS> {
-    var nodes: array<u32, ITEMS>;
+fn path_of(key: u32, index: u32) -> u32 {
+    var path = 0u;
+    for (var turn = 1u; turn < LEAVES; turn *= 2u) {
+        let splitter = vec2(load(path + turn), load(TREE_INDICES + path + turn));
+        path += select(turn, 0u, comes_before(vec2(key, index), splitter));
+    }
+    return path;
+}
+
+// Few elements tie with a splitter, so the search goes without indices first.
+fn find_leaves(tile: Tile) -> array<u32, ITEMS> {
+    var paths: array<u32, ITEMS>;
     var tied: array<bool, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) {
-        let key = ordered(elements[item].x);
-        var node = 1u;
+    for (var item = 0u; item < ITEMS; item++) { // unrolled
+        let key = ordered(tile.keys[item]);
+        var path = 0u;
         for (var depth = 0u; depth < TREE_DEPTH; depth++) {
-            let splitter = load(node);
-            tied[item] |= key == splitter;
-            node = 2u * node + u32(key > splitter);
-        }
-        nodes[item] = node;
-    }
-    // Few elements tie with a splitter, so the search above goes without indices.
-    for (var item = 0u; item < ITEMS; item++) {
-        if tied[item] {
-            let key = ordered(elements[item].x);
-            var node = 1u;
-            for (var depth = 0u; depth < TREE_DEPTH; depth++) {
-                let splitter = load(node);
-                let later = elements[item].y >= load(TREE_INDICES + node);
-                node = 2u * node + u32(select(key > splitter, later, key == splitter));
+            if key >= load(path + (1u << depth)) {
+                path += 1u << depth;
             }
-            nodes[item] = node;
         }
+        paths[item] = path;
+        tied[item] = key == load(path);
     }
-    return nodes;
+    for (var item = 0u; item < ITEMS; item++) { // unrolled
+        if tied[item] {
+            paths[item] = path_of(ordered(tile.keys[item]), tile.indices[item]);
+        }
+        paths[item] = LEAVES + bucket_at(paths[item]);
+    }
+    return paths;
 }
 
 // Turns the leaves' counters into the places where their runs start.
@@ -120,24 +134,22 @@ fn scan_leaves() {
     workgroupBarrier();
 }
 
-fn partition_tile(job: TileJob, tile: u32) {
-    let bounds = tile_bounds(params.level, job.segment, tile);
+fn partition_tile(job: TileJob, number: u32) {
+    let bounds = tile_bounds(LEVEL, job.segment, number);
     let count = bounds.y - bounds.x;
     if count == 0u {
         return;
     }
-    let buckets = bucket_count(params.level, job.segment);
-    load_elements(job, bounds.x, count);
+    let buckets = bucket_count(LEVEL, job.segment);
+    let tile = load_tile(job, bounds.x, count);
     workgroupBarrier();
     load_tree(job.segment, buckets);
     workgroupBarrier();
 
-    let leaves = find_leaves();
+    let leaves = find_leaves(tile);
     var places: array<u32, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) {
-        if striped(item) < count {
-            places[item] = fetch_add(leaves[item], 1u);
-        }
+    for (var item = 0u; holds(item, count); item++) {
+        places[item] = fetch_add(leaves[item], 1u);
     }
     workgroupBarrier();
     scan_leaves();
@@ -146,20 +158,12 @@ fn partition_tile(job: TileJob, tile: u32) {
     }
     for (var bucket = thread; bucket <= buckets; bucket += THREADS) {
         let start = select(load(LEAVES + bucket), count, bucket == buckets);
-        table_out[table_word(params.level, tile, bucket)] = bounds.x + start;
+        table_out[table_word(LEVEL, number, bucket)] = bounds.x + start;
     }
-    workgroupBarrier();
 
-    for (var item = 0u; item < ITEMS; item++) {
-        if striped(item) < count {
-            store_pair(places[item], elements[item]);
-        }
-    }
-    workgroupBarrier();
-    for (var item = 0u; item < ITEMS; item++) {
-        if striped(item) < count {
-            elements_out[bounds.x + striped(item)] = load_pair(striped(item));
-        }
+    let grouped = regroup_tile(tile, places, count);
+    for (var item = 0u; holds(item, count); item++) {
+        elements_out[bounds.x + striped(item)] = vec2(grouped.keys[item], grouped.indices[item]);
     }
 }
 
@@ -167,11 +171,11 @@ fn partition_tile(job: TileJob, tile: u32) {
 fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
     enter(invocation);
     let input = whole_input();
-    if input.count <= params.small_count {
+    if input.count <= SMALL_COUNT {
         return;
     }
 #ifdef SECOND_LEVEL
-    let tiles = input.count / TILE + bucket_count(params.source, input);
+    let tiles = input.count / TILE + bucket_count(FIRST, input);
 #else
     let tiles = div_ceil(input.count, TILE);
 #endif

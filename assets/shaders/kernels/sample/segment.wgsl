@@ -6,7 +6,21 @@
 #define_import_path bevy_gpu_sort::kernels::sample::segment
 
 #import bevy_gpu_sort::common::math::div_ceil
-#import bevy_gpu_sort::kernels::request::{Level, element_count}
+#import bevy_gpu_sort::kernels::request::element_count
+
+struct Level {
+    tile: u32,
+    // The mean size of a bucket.
+    bucket_size: u32,
+    // A segment has up to 2 to this power of buckets.
+    tree_depth: u32,
+}
+
+const FIRST: Level = Level(#{FIRST_TILE}u, #{FIRST_BUCKET_SIZE}u, #{FIRST_TREE_DEPTH}u);
+// The first level again, if there is no second.
+const LAST: Level = Level(#{LAST_TILE}u, #{LAST_BUCKET_SIZE}u, #{LAST_TREE_DEPTH}u);
+// Up to this count, the first dispatch does all the work.
+const SMALL_COUNT: u32 = #{SMALL_COUNT}u;
 
 struct Segment {
     index: u32,
@@ -25,7 +39,7 @@ fn whole_input() -> Segment {
 }
 
 fn bucket_count(level: Level, segment: Segment) -> u32 {
-    return min(div_ceil(segment.count, level.bucket_size), level.max_buckets);
+    return min(div_ceil(segment.count, level.bucket_size), 1u << level.tree_depth);
 }
 
 // The numbers that belong to a segment when it is cut into parts of `size`: the first, and one
@@ -46,5 +60,5 @@ fn tile_bounds(level: Level, segment: Segment, tile: u32) -> vec2<u32> {
 
 // The table has a row for each tile: where each bucket's run starts, then where the last one ends.
 fn table_word(level: Level, tile: u32, bucket: u32) -> u32 {
-    return tile * (level.max_buckets + 1u) + bucket;
+    return (tile << level.tree_depth) + tile + bucket;
 }
