@@ -54,6 +54,15 @@ pub enum SortError {
     )]
     UnsupportedDevice { limit: &'static str, allowed: u32, needed: u32 },
 
+    #[error("{0}")]
+    BadLayout(String),
+
+    #[error("a billboard's texture {problem}; use a plain 2D image of a filterable format")]
+    BadTexture { problem: &'static str },
+
+    #[error("this device can draw {limit} different billboard textures at once; share some")]
+    TooManyTextures { limit: u32 },
+
     #[error("a shader did not compile:\n{0}")]
     Shader(String),
 }

@@ -43,6 +43,16 @@ impl KeyType {
     }
 }
 
+/// Undoes [`encode`] for floats, except that it yields one zero and one NaN for all.
+#[cfg(feature = "bevy")]
+pub(crate) fn decode_float(key: u32, order: Order) -> f32 {
+    match key ^ KeyType::Float.flip(order) {
+        _ if key == u32::MAX => f32::NAN,
+        ascending @ SIGN_BIT.. => f32::from_bits(ascending - SIGN_BIT),
+        ascending => f32::from_bits(ascending.wrapping_neg()),
+    }
+}
+
 /// The number that ascends as `key` goes in `order`.
 #[inline]
 pub(crate) fn encode<K: SortKey>(key: K, order: Order) -> u32 {

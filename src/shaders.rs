@@ -17,7 +17,13 @@ macro_rules! embed {
 }
 
 /// What the crate compiles itself. A module stands before those that import it.
-pub(crate) const COMPUTE: &[ShaderFile] = embed![
+pub(crate) const COMPUTE: &[&[ShaderFile]] = &[
+    SORT,
+    #[cfg(feature = "bevy")]
+    PLUGIN,
+];
+
+const SORT: &[ShaderFile] = embed![
     "common/key.wgsl",
     "common/math.wgsl",
     "workgroup/thread.wgsl",
@@ -43,3 +49,29 @@ pub(crate) const COMPUTE: &[ShaderFile] = embed![
     "kernels/sample/partition.wgsl",
     "kernels/sample/finish.wgsl",
 ];
+
+#[cfg(feature = "bevy")]
+const PLUGIN: &[ShaderFile] = embed![
+    "common/view.wgsl",
+    "common/particle.wgsl",
+    "kernels/order/candidates.wgsl",
+    "kernels/order/compact.wgsl",
+    "kernels/particles/gather.wgsl",
+    "kernels/particles/keys.wgsl",
+    "kernels/entities/view_keys.wgsl",
+    "kernels/entities/origin_keys.wgsl",
+    "kernels/draw/types.wgsl",
+    "kernels/draw/stream_keys.wgsl",
+    "kernels/draw/cuts.wgsl",
+    "kernels/draw/draws.wgsl",
+    "kernels/draw/commands.wgsl",
+    "kernels/draw/records.wgsl",
+];
+
+/// The modules that shaders compiled by Bevy can import.
+#[cfg(feature = "bevy")]
+pub(crate) const LIBRARY: &[ShaderFile] =
+    embed!["common/key.wgsl", "common/view.wgsl", "common/particle.wgsl", "api/sorted.wgsl",];
+
+#[cfg(feature = "draw")]
+pub(crate) const BILLBOARD: ShaderFile = (embed!["render/billboard.wgsl",])[0];

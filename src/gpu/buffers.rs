@@ -108,14 +108,18 @@ fn check_storage(name: &'static str, buffer: &Buffer, needed: u64) -> Result<(),
     Ok(())
 }
 
+pub(crate) fn max_binding_size(limits: &Limits) -> u64 {
+    // WGSL measures arrays in 32 bits.
+    limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(u32::MAX.into()) / WORD
+        * WORD
+}
+
 pub(crate) fn check_bindable(
     buffer: &'static str,
     needed: u64,
     limits: &Limits,
 ) -> Result<(), SortError> {
-    // WGSL measures arrays in 32 bits.
-    let limit =
-        limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(u32::MAX.into());
+    let limit = max_binding_size(limits);
     if needed > limit {
         return Err(SortError::PastDeviceLimit { buffer, needed, limit });
     }

@@ -9,15 +9,21 @@ use std::{
 use naga_oil::compose::{
     ComposableModuleDescriptor, Composer, NagaModuleDescriptor, ShaderDefValue,
 };
-use wgpu::naga;
+use wgpu::naga::{self, valid::Capabilities};
 
-use super::unroll::unroll;
+use super::{
+    count_table::CountTable,
+    tuning::{Shape, Subgroups, Tuning},
+    unroll::{MAX_ITEMS, unroll},
+};
 use crate::{SortError, shaders};
 
 /// Which of wgpu's run-time checks a kernel is compiled with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Checks {
-    All,
+    /// For kernels whose loops end whatever the buffers hold. Bounded loops are not unrolled.
+    #[cfg_attr(not(feature = "bevy"), expect(dead_code))]
+    Bounds,
     /// None, which makes a sort up to twice as fast. Only for kernels whose loops end and whose
     /// indices stay in bounds whatever the caller's buffers hold. The sort kernels qualify: they
     /// clamp the count to the capacity that was checked, and use keys only to choose among bins.
@@ -40,6 +46,16 @@ impl Variant {
     pub fn number(mut self, name: &'static str, value: u32) -> Self {
         self.defs.insert(name, value);
         self
+    }
+
+    /// What `thread.wgsl` and `memory.wgsl` need to know.
+    pub fn workgroup(self, tuning: &Tuning, shape: Shape, memory_words: u32) -> Self {
+        assert!(shape.items <= MAX_ITEMS);
+        self.number("THREADS", shape.threads)
+            .number("ITEMS", shape.items)
+            .number("MEMORY_WORDS", memory_words)
+            .flag("PADDED", tuning.padded)
+            .flag("SUBGROUPS", tuning.subgroups != Subgroups::None)
     }
 
     pub fn flag(self, name: &'static str, on: bool) -> Self {
@@ -81,6 +97,7 @@ impl Kernel {
 
 pub(crate) struct Compiler {
     device: wgpu::Device,
+    pub(super) count_table: CountTable,
     sources: HashMap<&'static str, String>,
     composer: Mutex<Composer>,
     kernels: Mutex<HashMap<Variant, Arc<Kernel>>>,
@@ -92,11 +109,12 @@ impl Compiler {
         device: &wgpu::Device,
         edit: impl Fn(&str, &str) -> String,
     ) -> Result<Self, SortError> {
-        let capabilities =
-            naga::valid::Capabilities::default() | naga::valid::Capabilities::SUBGROUP;
+        let capabilities = Capabilities::default()
+            | Capabilities::SUBGROUP
+            | Capabilities::SHADER_FLOAT16_IN_FLOAT32;
         let mut composer = Composer::default().with_capabilities(capabilities);
         let mut sources = HashMap::new();
-        for file in shaders::COMPUTE {
+        for file in shaders::COMPUTE.iter().copied().flatten() {
             let source = unroll(&edit(file.path, file.source));
             if source.contains("#define_import_path") {
                 let added = composer.add_composable_module(ComposableModuleDescriptor {
@@ -113,22 +131,23 @@ impl Compiler {
         }
         Ok(Self {
             device: device.clone(),
+            count_table: CountTable::new(device),
             sources,
             composer: Mutex::new(composer),
             kernels: Mutex::default(),
         })
     }
 
-    /// `second_group` is the layout of the kernel's second bind group, if it has one.
-    pub fn kernel(
-        &self,
-        variant: &Variant,
-        second_group: Option<&wgpu::BindGroupLayout>,
-    ) -> Result<Arc<Kernel>, SortError> {
-        if let Some(kernel) = self.kernels.lock().unwrap().get(variant) {
-            return Ok(kernel.clone());
+    /// The kernel, if it is compiled already.
+    pub fn cached(&self, variant: &Variant) -> Option<Arc<Kernel>> {
+        self.kernels.lock().unwrap().get(variant).cloned()
+    }
+
+    pub fn kernel(&self, variant: &Variant) -> Result<Arc<Kernel>, SortError> {
+        if let Some(kernel) = self.cached(variant) {
+            return Ok(kernel);
         }
-        let kernel = Arc::new(self.compile(variant, self.compose(variant)?, second_group));
+        let kernel = Arc::new(self.compile(variant, self.compose(variant)?));
         self.kernels.lock().unwrap().insert(variant.clone(), kernel.clone());
         Ok(kernel)
     }
@@ -146,12 +165,7 @@ impl Compiler {
         module.map_err(|error| SortError::Shader(error.emit_to_string(&composer)))
     }
 
-    fn compile(
-        &self,
-        variant: &Variant,
-        module: naga::Module,
-        second_group: Option<&wgpu::BindGroupLayout>,
-    ) -> Kernel {
+    fn compile(&self, variant: &Variant, module: naga::Module) -> Kernel {
         let device = &self.device;
         let label = Some(variant.path);
         let (bindings, entries): (_, Vec<_>) = (module.global_variables.iter())
@@ -162,7 +176,11 @@ impl Compiler {
             label,
             entries: &entries,
         });
-        let groups: Vec<_> = [&layout].into_iter().chain(second_group).map(Some).collect();
+        let takes_count = module.global_variables.iter().any(|(_, global)| {
+            global.binding.is_some_and(|binding| binding.group == CountTable::GROUP)
+        });
+        let mut groups = vec![Some(&layout)];
+        groups.extend(takes_count.then_some(Some(&self.count_table.layout)));
         let pipeline_layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
             label,
             bind_group_layouts: &groups,
@@ -174,9 +192,12 @@ impl Compiler {
         };
         let checks = match variant.checks {
             Checks::Proven => wgpu::ShaderRuntimeChecks::unchecked(),
-            Checks::All => wgpu::ShaderRuntimeChecks::checked(),
+            Checks::Bounds => wgpu::ShaderRuntimeChecks {
+                force_loop_bounding: false,
+                ..wgpu::ShaderRuntimeChecks::checked()
+            },
         };
-        // SAFETY: `Checks::Proven` states what goes unchecked, and why that is sound.
+        // SAFETY: `Checks` states what goes unchecked, and when that is sound.
         let module = unsafe { device.create_shader_module_trusted(descriptor, checks) };
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,

@@ -15,7 +15,7 @@ pub(super) struct CountTable {
 }
 
 impl CountTable {
-    const GROUP: u32 = 1;
+    pub const GROUP: u32 = 1;
 
     pub fn new(device: &wgpu::Device) -> Self {
         let label = Some("gpu_sort count table");

@@ -8,7 +8,6 @@ use super::{
     SortBuffers,
     buffers::{Checked, shader_bytes},
     compile::Compiler,
-    count_table::CountTable,
     plan::{Grid, Plan, Slot, Step},
     scratch::ScratchPool,
     tuning::Tuning,
@@ -27,7 +26,6 @@ struct Shared {
     limits: wgpu::Limits,
     tuning: Tuning,
     compiler: Compiler,
-    count_table: CountTable,
     scratch: ScratchPool,
 }
 
@@ -58,7 +56,6 @@ impl Sorter {
             limits,
             tuning,
             compiler: Compiler::new(device, edit)?,
-            count_table: CountTable::new(device),
             scratch: ScratchPool::default(),
         })))
     }
@@ -66,7 +63,7 @@ impl Sorter {
     /// The bytes of GPU memory that [`prepare`](Self::prepare) reserves as scratch for `spec`.
     /// A sorter's sorts share their scratch when they are of about the same size.
     pub fn scratch_size(&self, spec: &SortSpec) -> Result<u64, SortError> {
-        Ok(self.plan(spec)?.scratch.iter().sum())
+        Ok(self.plan(spec, false, self.tuning())?.scratch.iter().sum())
     }
 
     /// Checks `buffers`, reserves scratch, and compiles any kernel that this sorter has not used yet.
@@ -75,8 +72,17 @@ impl Sorter {
         spec: &SortSpec,
         buffers: SortBuffers,
     ) -> Result<PreparedSort, SortError> {
-        let plan = self.plan(spec)?;
+        self.prepare_tuned(spec, buffers, self.tuning())
+    }
+
+    pub(crate) fn prepare_tuned(
+        &self,
+        spec: &SortSpec,
+        buffers: SortBuffers,
+        tuning: &Tuning,
+    ) -> Result<PreparedSort, SortError> {
         let buffers = buffers.check(spec, &self.0.limits)?;
+        let plan = self.plan(spec, buffers.count.is_some(), tuning)?;
         let scratch = self.0.scratch.reserve(&self.0.device, &plan.scratch);
         let dispatch = |step| self.dispatch(step, &buffers, &scratch);
         Ok(PreparedSort {
@@ -90,8 +96,34 @@ impl Sorter {
         })
     }
 
-    fn plan(&self, spec: &SortSpec) -> Result<Plan, SortError> {
-        Plan::new(spec, &self.0.tuning, &self.0.limits)
+    /// The kernels that preparing a sort would compile if it had none yet.
+    #[cfg(feature = "bevy")]
+    pub(crate) fn variants(
+        &self,
+        spec: &SortSpec,
+        has_gpu_count: bool,
+        tuning: &Tuning,
+    ) -> Result<Vec<super::compile::Variant>, SortError> {
+        let plan = self.plan(spec, has_gpu_count, tuning)?;
+        Ok(plan.steps.into_iter().chain([plan.small]).map(|step| step.variant).collect())
+    }
+
+    #[cfg(feature = "bevy")]
+    pub(crate) fn compiler(&self) -> &Compiler {
+        &self.0.compiler
+    }
+
+    pub(crate) fn tuning(&self) -> &Tuning {
+        &self.0.tuning
+    }
+
+    fn plan(
+        &self,
+        spec: &SortSpec,
+        has_gpu_count: bool,
+        tuning: &Tuning,
+    ) -> Result<Plan, SortError> {
+        Plan::new(spec, has_gpu_count, tuning, &self.0.limits)
     }
 
     fn dispatch(
@@ -100,9 +132,9 @@ impl Sorter {
         callers: &Checked,
         scratch: &[Arc<wgpu::Buffer>],
     ) -> Result<Dispatch, SortError> {
-        let Shared { device, compiler, count_table, .. } = &*self.0;
-        let variant = step.variant.clone().flag("GPU_COUNT", callers.count.is_some());
-        let kernel = compiler.kernel(&variant, Some(&count_table.layout))?;
+        let Shared { device, compiler, .. } = &*self.0;
+
+        let kernel = compiler.kernel(&step.variant)?;
         let mut params = step.params;
         params.count_word = callers.count.as_ref().map_or(0, |count| count.word);
         let params = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
@@ -198,7 +230,7 @@ impl PreparedSort {
     #[doc(hidden)]
     pub fn record_dispatches(&self, pass: &mut wgpu::ComputePass, count: u32, limit: usize) {
         let count = count.min(self.capacity);
-        self.sorter.0.count_table.set(pass, count);
+        self.sorter.0.compiler.count_table.set(pass, count);
         for dispatch in self.dispatches(count).iter().take(limit) {
             pass.set_pipeline(&dispatch.pipeline);
             pass.set_bind_group(0, &dispatch.bind_group, &[]);

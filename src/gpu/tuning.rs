@@ -15,7 +15,7 @@ impl Shape {
     }
 
     /// The words that a scan over a tile fills.
-    pub(super) fn scanned_tile(self) -> u32 {
+    pub(crate) fn scanned_tile(self) -> u32 {
         self.tile() + 1
     }
 }

@@ -104,7 +104,7 @@ fn counts_at_every_tile_edge_leave_the_tail_untouched() {
 }
 
 #[test]
-fn capacities_at_each_change_of_plan() {
+fn large_and_small_capacities_at_each_change_of_plan() {
     let mut rng = Rng::with_seed(4);
     for engine in &*DEFAULTS {
         let tuning = bevy_gpu_sort::gpu::tuning::Tuning::for_device(&engine.gpu.device);
@@ -145,7 +145,7 @@ fn patterned_keys_sort_on_every_path() {
 }
 
 #[test]
-fn a_million_tied_pairs_sort_alike_every_time() {
+fn large_tied_input_sorts_alike_every_time() {
     let engine = &DEFAULTS[0];
     let case = Case::new(PAIRS, random_keys(&mut Rng::with_seed(6), 1_000_000, 4));
     // Repeats look for races, which a software driver hardly has and is slow to look for.
@@ -156,7 +156,7 @@ fn a_million_tied_pairs_sort_alike_every_time() {
 }
 
 #[test]
-fn more_elements_than_65535_workgroups_of_256() {
+fn large_input_past_65535_workgroups_of_256() {
     let options = Options { values: Values::Indices, ..PAIRS };
     let case = Case::new(options, random_keys(&mut Rng::with_seed(7), (1 << 24) + 5, 1));
     for engine in &*DEFAULTS {

@@ -6,7 +6,7 @@ use crate::gpu::Gpu;
 
 pub struct Timer {
     gpu: Gpu,
-    queries: wgpu::QuerySet,
+    pub queries: wgpu::QuerySet,
     resolved: wgpu::Buffer,
 }
 
@@ -40,6 +40,11 @@ impl Timer {
                 encoder.write_timestamp(&self.queries, 2 * span + 1);
             }
         });
+        self.read(spans)
+    }
+
+    /// The microseconds between each pair of timestamps that were written to `queries`.
+    pub fn read(&self, spans: u32) -> Vec<f64> {
         self.gpu.run(|encoder| {
             encoder.resolve_query_set(&self.queries, 0..2 * spans, &self.resolved, 0)
         });

@@ -8,8 +8,7 @@ use encase::ShaderType;
 use super::{
     buffers::{WORD, check_bindable},
     compile::{Checks, Variant},
-    tuning::{Shape, Subgroups, Tuning},
-    unroll::MAX_ITEMS,
+    tuning::{Shape, Tuning},
 };
 use crate::{SortError, SortSpec, key::KeyType, spec::Values};
 
@@ -73,10 +72,16 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(spec: &SortSpec, tuning: &Tuning, limits: &wgpu::Limits) -> Result<Self, SortError> {
+    pub fn new(
+        spec: &SortSpec,
+        has_gpu_count: bool,
+        tuning: &Tuning,
+        limits: &wgpu::Limits,
+    ) -> Result<Self, SortError> {
         check_bindable("keys", u64::from(spec.capacity) * WORD, limits)?;
         let mut planner = Planner {
             spec,
+            has_gpu_count,
             tuning,
             params: Params {
                 key_flip: spec.key.flip(spec.order),
@@ -122,6 +127,7 @@ impl Plan {
 /// A plan in the making.
 struct Planner<'a> {
     spec: &'a SortSpec,
+    has_gpu_count: bool,
     tuning: &'a Tuning,
     params: Params,
     steps: Vec<Step>,
@@ -135,13 +141,9 @@ impl Planner<'_> {
     }
 
     fn variant(&self, path: &'static str, shape: Shape, memory_words: u32) -> Variant {
-        assert!(shape.items <= MAX_ITEMS);
         Variant::new(path, Checks::Proven)
-            .number("THREADS", shape.threads)
-            .number("ITEMS", shape.items)
-            .number("MEMORY_WORDS", memory_words)
-            .flag("PADDED", self.tuning.padded)
-            .flag("SUBGROUPS", self.tuning.subgroups != Subgroups::None)
+            .workgroup(self.tuning, shape, memory_words)
+            .flag("GPU_COUNT", self.has_gpu_count)
             .flag("FLOAT_KEYS", self.spec.key == KeyType::Float)
     }
 

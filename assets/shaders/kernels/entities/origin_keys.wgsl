@@ -1,0 +1,36 @@
+// Makes the keys of the entities that a `SortOrigin` asks for.
+
+#import bevy_gpu_sort::common::key::{LAST_KEY, encode_float, is_finite}
+#import bevy_gpu_sort::common::view::{Ruler, measure}
+#import bevy_gpu_sort::kernels::order::candidates::{CULLED, submit}
+#import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, striped}
+
+struct Origin {
+    ruler: Ruler,
+    flip: u32,
+    own_id: u32,
+}
+
+@group(0) @binding(0) var<uniform> origin: Origin;
+@group(0) @binding(1) var<storage, read> positions: array<vec4<f32>>;
+// A bit for each id.
+@group(0) @binding(2) var<storage, read> members: array<u32>;
+
+fn key_of(id: u32) -> u32 {
+    let is_member = id / 32u < arrayLength(&members) && extractBits(members[id / 32u], id % 32u, 1u) == 1u;
+    if !is_member || id == origin.own_id {
+        return CULLED;
+    }
+    let position = positions[id].xyz;
+    return select(LAST_KEY, encode_float(bitcast<u32>(measure(origin.ruler, position)), origin.flip), is_finite(position));
+}
+
+@compute @workgroup_size(THREADS)
+fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
+    enter(invocation);
+    var keys: array<u32, ITEMS>;
+    for (var item = 0u; item < ITEMS; item++) { // unrolled
+        keys[item] = key_of(workgroup.x * TILE + striped(item));
+    }
+    submit(workgroup.x, keys);
+}

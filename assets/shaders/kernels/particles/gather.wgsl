@@ -1,0 +1,103 @@
+// Copies the live particles of the emitters that share a buffer out of the user's layout.
+// A particle's id comes from its index in that buffer, not from its place in the alive list.
+
+#import bevy_gpu_sort::common::particle::{BILLBOARD, HALF_DIAGONAL, Look, TURN}
+#import bevy_gpu_sort::workgroup::thread::THREADS
+
+const ABSENT: u32 = 0xffffffffu;
+
+// Offsets and strides are in words.
+struct Emitter {
+    world_from_local: mat4x4<f32>,
+    tint: vec4<f32>,
+    // A billboard's side, or else the radius to cull by.
+    size: f32,
+    style: u32,
+    // Counts from 1: `owners` has 0 for a dead particle.
+    number: u32,
+    first_workgroup: u32,
+    first_id: u32,
+    capacity: u32,
+    first_word: u32,
+    stride: u32,
+    position_offset: u32,
+    color_offset: u32,
+    size_offset: u32,
+    rotation_offset: u32,
+    field_offset: u32,
+    alive_offset: u32,
+    count_offset: u32,
+    max_count: u32,
+}
+
+// The range of `emitters` that this dispatch serves.
+@group(0) @binding(0) var<uniform> batch: vec2<u32>;
+@group(0) @binding(1) var<storage, read> emitters: array<Emitter>;
+@group(0) @binding(2) var<storage, read> particles: array<u32>;
+@group(0) @binding(3) var<storage, read> alive: array<u32>;
+@group(0) @binding(4) var<storage, read> counts: array<u32>;
+@group(0) @binding(5) var<storage, read_write> owners: array<u32>;
+@group(0) @binding(6) var<storage, read_write> spheres: array<vec4<f32>>;
+@group(0) @binding(7) var<storage, read_write> looks: array<Look>;
+
+fn emitter_of(workgroup: u32) -> Emitter {
+    var range = batch;
+    while range.y - range.x > 1u {
+        let middle = (range.x + range.y) / 2u;
+        range = select(vec2(range.x, middle), vec2(middle, range.y), emitters[middle].first_workgroup <= workgroup);
+    }
+    return emitters[range.x];
+}
+
+fn read_vec3(word: u32) -> vec3<f32> {
+    return bitcast<vec3<f32>>(vec3(particles[word], particles[word + 1u], particles[word + 2u]));
+}
+
+fn read_or(particle: u32, offset: u32, otherwise: f32) -> f32 {
+    if offset == ABSENT {
+        return otherwise;
+    }
+    return bitcast<f32>(particles[particle + offset]);
+}
+
+fn look_of(emitter: Emitter, particle: u32) -> Look {
+    var color = emitter.tint;
+    if emitter.color_offset != ABSENT {
+        color *= vec4(read_vec3(particle + emitter.color_offset), read_or(particle + 3u, emitter.color_offset, 1.0));
+    }
+    color = clamp(color, vec4(0.0), vec4(vec3(65504.0), 1.0));
+    let rotation = u32(fract(read_or(particle, emitter.rotation_offset, 0.0) / TURN) * 65536.0);
+    let field = bitcast<u32>(read_or(particle, emitter.field_offset, 0.0));
+    return Look(vec2(pack2x16float(color.rg), pack2x16float(color.ba)), emitter.style | (rotation << 16u), field);
+}
+
+fn gather(emitter: Emitter, entry: u32) {
+    var index = entry;
+    if emitter.alive_offset != ABSENT {
+        index = alive[emitter.alive_offset + entry];
+    }
+    if index >= emitter.capacity {
+        return;
+    }
+    let particle = emitter.first_word + index * emitter.stride;
+    let position = emitter.world_from_local * vec4(read_vec3(particle + emitter.position_offset), 1.0);
+    let size = abs(emitter.size * read_or(particle, emitter.size_offset, 1.0));
+    let id = emitter.first_id + index;
+    owners[id] = emitter.number;
+    spheres[id] = vec4(position.xyz, select(size, size * HALF_DIAGONAL, (emitter.style & BILLBOARD) != 0u));
+    looks[id] = look_of(emitter, particle);
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) workgroup: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
+    let number = workgroup.y * workgroups.x + workgroup.x;
+    let emitter = emitter_of(number);
+    var count = emitter.max_count;
+    if emitter.count_offset != ABSENT {
+        count = min(count, counts[emitter.count_offset]);
+    }
+    let entry = (number - emitter.first_workgroup) * THREADS + thread;
+    if entry < count {
+        gather(emitter, entry);
+    }
+}

@@ -1,0 +1,70 @@
+// Culls a view's particles and makes their keys.
+//
+// Emitters with a key of their own have the lowest ids, and are sorted by it first (`OWN_KEYS`).
+// They then join the shared sort in that order, each with its origin's key for all its particles,
+// and a stable sort keeps them together and in order.
+
+#import bevy_gpu_sort::common::key::encode_float
+#import bevy_gpu_sort::common::particle::Look
+#import bevy_gpu_sort::common::view::{Ruler, Viewpoint, depth_key, measure, sees}
+#import bevy_gpu_sort::kernels::order::candidates::{CULLED, submit}
+#import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, striped}
+
+const HIDDEN: u32 = 0u;
+const BY_CAMERA: u32 = 1u;
+const BY_RULER: u32 = 2u;
+const BY_FIELD: u32 = 3u;
+
+// How an emitter is sorted in this view.
+struct Placement {
+    ruler: Ruler,
+    mode: u32,
+    flip: u32,
+    bias: f32,
+    origin_key: u32,
+}
+
+@group(0) @binding(0) var<uniform> view: Viewpoint;
+// By emitter number. Number 0 is hidden.
+@group(0) @binding(1) var<storage, read> placements: array<Placement>;
+@group(0) @binding(2) var<storage, read> owners: array<u32>;
+@group(0) @binding(3) var<storage, read> spheres: array<vec4<f32>>;
+#ifdef OWN_KEYS
+@group(0) @binding(4) var<storage, read> looks: array<Look>;
+#endif
+#ifdef PRESORTED
+@group(0) @binding(5) var<storage, read> presorted_ids: array<u32>;
+@group(0) @binding(6) var<storage, read> presorted_args: vec2<u32>;
+#endif
+
+fn key_of(id: u32) -> u32 {
+#ifdef PRESORTED
+    if id < presorted_args.y {
+        return placements[owners[presorted_ids[id]]].origin_key;
+    }
+#endif
+    let owner = owners[id];
+    let mode = placements[owner].mode;
+    let sphere = spheres[id];
+    if !sees(view, sphere.xyz, sphere.w) {
+        return CULLED;
+    }
+#ifdef OWN_KEYS
+    if mode == BY_RULER {
+        return encode_float(bitcast<u32>(measure(placements[owner].ruler, sphere.xyz)), placements[owner].flip);
+    }
+    return select(CULLED, encode_float(looks[id].field, placements[owner].flip), mode == BY_FIELD);
+#else
+    return select(CULLED, depth_key(view.ruler, sphere.xyz, placements[owner].bias), mode == BY_CAMERA);
+#endif
+}
+
+@compute @workgroup_size(THREADS)
+fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
+    enter(invocation);
+    var keys: array<u32, ITEMS>;
+    for (var item = 0u; item < ITEMS; item++) { // unrolled
+        keys[item] = key_of(workgroup.x * TILE + striped(item));
+    }
+    submit(workgroup.x, keys);
+}

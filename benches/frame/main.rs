@@ -1,0 +1,84 @@
+//! Times whole frames of a headless app. docs/performance.md has the method.
+
+mod gameplay;
+#[expect(dead_code, reason = "Bevy makes the device here")]
+#[path = "../../tests/support/gpu.rs"]
+mod gpu;
+#[path = "../../tests/support/headless.rs"]
+mod headless;
+mod meshes;
+mod particles;
+mod probe;
+#[expect(dead_code, reason = "the render graph writes the timestamps here")]
+#[path = "../../tests/support/timer.rs"]
+mod timer;
+
+use bevy::prelude::*;
+use fastrand::Rng;
+
+use crate::probe::Measurement;
+
+/// Times whole frames, and prints tab-separated rows in milliseconds.
+#[derive(argh::FromArgs)]
+struct Args {
+    /// comma-separated: meshes, gpu-culled, groups, among-particles, particles, gameplay (default: all)
+    #[argh(option)]
+    scenes: Option<String>,
+    /// comma-separated counts of entities or particles, ascending
+    #[argh(option, default = "\"100,1000,10000,100000,1000000\".into()")]
+    sizes: String,
+    /// passed by `cargo bench`
+    #[argh(switch, long = "bench", hidden_help)]
+    _bench: bool,
+}
+
+fn main() {
+    let args: Args = argh::from_env();
+    let sizes: Vec<usize> =
+        args.sizes.split(',').map(|size| size.parse().expect("a count")).collect();
+    eprintln!("{}", gpu::adapter().get_info().name);
+    println!("scene\tcount\tcase\tcpu\tgpu\tsort\tdraws");
+    for scene in args
+        .scenes
+        .as_deref()
+        .unwrap_or("meshes,gpu-culled,groups,among-particles,particles,gameplay")
+        .split(',')
+    {
+        match scene {
+            "meshes" => sizes.iter().for_each(|&count| meshes::one_group(count, false, true)),
+            "gpu-culled" => sizes
+                .iter()
+                .filter(|&&count| count >= 10_000)
+                .for_each(|&count| meshes::one_group(count, true, false)),
+            "groups" => meshes::several_groups(100_000.min(sizes[sizes.len() - 1])),
+            "among-particles" => meshes::among_particles(),
+            "particles" => particles::run(&sizes),
+            "gameplay" => gameplay::run(&sizes),
+            _ => panic!("no scene is called `{scene}`"),
+        }
+    }
+}
+
+fn report(
+    scene: &str,
+    count: usize,
+    case: &str,
+    Measurement { cpu, gpu, sort, draws }: &Measurement,
+) {
+    println!("{scene}\t{count}\t{case}\t{cpu:.3}\t{gpu:.3}\t{sort:.3}\t{draws}");
+}
+
+/// Within a cube that [`eye`] sees whole from any side.
+fn random_point(rng: &mut Rng) -> Vec3 {
+    Vec3::from_array([(); 3].map(|()| 2.0 * rng.f32() - 1.0))
+}
+
+fn eye() -> Transform {
+    Transform::from_xyz(0.0, 0.0, 5.0)
+}
+
+fn orbit(world: &mut World) {
+    for mut camera in world.query_filtered::<&mut Transform, With<Camera>>().iter_mut(world) {
+        camera.rotate_around(Vec3::ZERO, Quat::from_rotation_y(0.002));
+    }
+}

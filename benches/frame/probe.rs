@@ -1,0 +1,119 @@
+//! Measures an app's frames.
+
+use std::time::{Duration, Instant};
+
+use bevy::{
+    core_pipeline::{core_3d::Transparent3d, schedule::camera_driver},
+    diagnostic::DiagnosticsStore,
+    prelude::*,
+    render::{
+        RenderApp,
+        render_phase::ViewSortedRenderPhases,
+        renderer::{RenderContext, RenderGraph, RenderGraphSystems},
+        settings::WgpuSettings,
+    },
+};
+use bevy_gpu_sort::{GpuSortDiagnostics, prelude::*};
+
+use crate::{
+    headless,
+    timer::{Timer, median},
+};
+
+/// Medians, in milliseconds.
+pub struct Measurement {
+    pub cpu: f64,
+    pub gpu: f64,
+    pub sort: f64,
+    /// In the transparent pass.
+    pub draws: usize,
+}
+
+#[derive(Deref, DerefMut)]
+pub struct Probe {
+    #[deref]
+    app: App,
+    timer: Timer,
+}
+
+#[derive(Resource)]
+struct Stamps(wgpu::QuerySet, bool);
+
+fn stamp<const INDEX: u32>(mut context: RenderContext, stamps: Res<Stamps>) {
+    if stamps.1 {
+        context.command_encoder().write_timestamp(&stamps.0, INDEX);
+    }
+}
+
+impl Probe {
+    pub fn new(settings: WgpuSettings, plugin: Option<GpuSortPlugin>) -> Self {
+        let mut app = headless::app(settings, false);
+        if let Some(plugin) = plugin {
+            app.add_plugins(plugin);
+        }
+        headless::start(&mut app);
+        let timer = Timer::new(&headless::gpu(app.world()));
+        let stamps = (
+            stamp::<0>.before(GpuSortSystems::Simulate),
+            stamp::<2>.in_set(GpuSortSystems::Simulate),
+            stamp::<3>.in_set(GpuSortSystems::Consume).before(camera_driver),
+            stamp::<1>.after(camera_driver),
+        );
+        app.sub_app_mut(RenderApp)
+            .insert_resource(Stamps(timer.queries.clone(), false))
+            .add_systems(RenderGraph, stamps.chain().in_set(RenderGraphSystems::Render));
+        Self { app, timer }
+    }
+
+    /// `change` runs before each frame, untimed. The CPU time ends when the frame is submitted.
+    pub fn measure(&mut self, mut change: impl FnMut(&mut World)) -> Measurement {
+        const AT_LEAST: (usize, Duration) = (3, Duration::from_millis(250));
+        let gpu = headless::gpu(self.world());
+        let mut frame = |app: &mut App| {
+            change(app.world_mut());
+            let start = Instant::now();
+            app.update();
+            let milliseconds = start.elapsed().as_secs_f64() * 1e3;
+            gpu.run(|_| ());
+            milliseconds
+        };
+        // Timestamps cost CPU time, so these frames are not timed on the CPU.
+        self.sub_app_mut(RenderApp).world_mut().resource_mut::<Stamps>().1 = true;
+        let spans = (0..3).map(|_| {
+            frame(&mut self.app);
+            self.timer.read(2)
+        });
+        let (gpu, sort) = spans.map(|spans| (spans[0] / 1e3, spans[1] / 1e3)).unzip();
+        self.sub_app_mut(RenderApp).world_mut().resource_mut::<Stamps>().1 = false;
+
+        let (start, mut cpu) = (Instant::now(), Vec::new());
+        while cpu.len() < AT_LEAST.0 || start.elapsed() < AT_LEAST.1 {
+            cpu.push(frame(&mut self.app));
+        }
+        Measurement { cpu: median(cpu), gpu: median(gpu), sort: median(sort), draws: self.draws() }
+    }
+
+    /// Lets pipelines compile and a change of scene pass through.
+    pub fn settle(&mut self) {
+        (0..2).for_each(|_| self.update());
+    }
+
+    fn draws(&self) -> usize {
+        let ours =
+            self.world().resource::<DiagnosticsStore>().get_measurement(&GpuSortDiagnostics::DRAWS);
+        let mut draws = ours.map_or(0, |count| count.value as usize);
+        for phase in self
+            .sub_app(RenderApp)
+            .world()
+            .resource::<ViewSortedRenderPhases<Transparent3d>>()
+            .values()
+        {
+            let mut index = 0;
+            while let Some((_, item)) = phase.items.get_index(index) {
+                draws += usize::from(item.entity.1.id() != Entity::PLACEHOLDER);
+                index += item.batch_range.len().max(1);
+            }
+        }
+        draws
+    }
+}

@@ -1,0 +1,114 @@
+//! Counts for Bevy's diagnostics.
+
+use std::sync::{Arc, Mutex};
+
+use bevy::{
+    diagnostic::{Diagnostic, DiagnosticPath, Diagnostics, RegisterDiagnostic},
+    platform::collections::HashMap,
+    prelude::*,
+    render::{Render, RenderApp, RenderSystems},
+};
+
+use super::{engine::Engine, entities::table::EntityTable, particles::Particles};
+
+/// The paths of the plugin's diagnostics. Counts of meshes and draws are summed over the cameras.
+///
+/// With Bevy's `RenderDiagnosticsPlugin`, on a device with timestamp queries, there are also
+/// [`GPU_TIME`](Self::GPU_TIME) and, by the camera's `order`,
+/// `render/gpu_sort/camera_0/visible_entities` and `.../visible_particles`.
+pub struct GpuSortDiagnostics;
+
+impl GpuSortDiagnostics {
+    /// Entities that take part in sorting.
+    pub const ENTITIES: DiagnosticPath = DiagnosticPath::const_new("gpu_sort/entities");
+    /// Particles of all visible emitters, dead or alive.
+    pub const PARTICLES: DiagnosticPath = DiagnosticPath::const_new("gpu_sort/particles");
+    /// Draw calls for marked meshes and billboards.
+    pub const DRAWS: DiagnosticPath = DiagnosticPath::const_new("gpu_sort/draws");
+    /// Marked meshes that the GPU orders.
+    pub const MESHES_ON_GPU: DiagnosticPath = DiagnosticPath::const_new("gpu_sort/meshes/on_gpu");
+    /// Marked meshes that the CPU orders because they mix with other draw groups or unmarked objects.
+    pub const MESHES_IN_MIXED_GROUPS: DiagnosticPath =
+        DiagnosticPath::const_new("gpu_sort/meshes/on_cpu/mixed_groups");
+    /// Marked meshes that the CPU orders because the camera also draws billboards.
+    pub const MESHES_AMONG_PARTICLES: DiagnosticPath =
+        DiagnosticPath::const_new("gpu_sort/meshes/on_cpu/among_particles");
+    /// Marked meshes that Bevy draws, in the plugin's order, because they are skinned, morphed or lightmapped.
+    pub const MESHES_DEFORMED_OR_LIGHTMAPPED: DiagnosticPath =
+        DiagnosticPath::const_new("gpu_sort/meshes/on_cpu/deformed_or_lightmapped");
+    /// Marked meshes that the CPU orders because shaders are still compiling, or because the device
+    /// lacks a feature or the room.
+    pub const MESHES_WITHOUT_GPU: DiagnosticPath =
+        DiagnosticPath::const_new("gpu_sort/meshes/on_cpu/gpu_unavailable");
+    /// 1 while a kernel is compiling in the background, and otherwise 0.
+    pub const KERNELS_COMPILING: DiagnosticPath =
+        DiagnosticPath::const_new("gpu_sort/kernels_compiling");
+    /// Milliseconds of GPU time for all keys, culling and sorts, where the backend can measure it.
+    pub const GPU_TIME: DiagnosticPath = DiagnosticPath::const_new("render/gpu_sort/elapsed_gpu");
+
+    const COUNTS: [DiagnosticPath; 9] = [
+        Self::ENTITIES,
+        Self::PARTICLES,
+        Self::DRAWS,
+        Self::MESHES_ON_GPU,
+        Self::MESHES_IN_MIXED_GROUPS,
+        Self::MESHES_AMONG_PARTICLES,
+        Self::MESHES_DEFORMED_OR_LIGHTMAPPED,
+        Self::MESHES_WITHOUT_GPU,
+        Self::KERNELS_COMPILING,
+    ];
+}
+
+/// The render world's counts for the frame in progress.
+#[derive(Resource, Default)]
+pub(super) struct Counts(HashMap<DiagnosticPath, u32>);
+
+impl Counts {
+    pub fn add(&mut self, path: DiagnosticPath, count: u32) {
+        *self.0.entry(path).or_default() += count;
+    }
+}
+
+/// A finished frame's counts, on their way to the main world.
+#[derive(Resource, Clone, Default)]
+struct Finished(Arc<Mutex<Option<Counts>>>);
+
+pub(super) fn build(app: &mut App) {
+    for path in GpuSortDiagnostics::COUNTS {
+        app.register_diagnostic(Diagnostic::new(path));
+    }
+}
+
+pub(super) fn finish(app: &mut App) {
+    let finished = Finished::default();
+    app.insert_resource(finished.clone())
+        .add_systems(PreUpdate, report)
+        .sub_app_mut(RenderApp)
+        .insert_resource(finished)
+        .init_resource::<Counts>()
+        .add_systems(Render, finish_frame.in_set(RenderSystems::Cleanup));
+}
+
+fn finish_frame(
+    mut counts: ResMut<Counts>,
+    finished: Res<Finished>,
+    table: Res<EntityTable>,
+    particles: Res<Particles>,
+    engine: Option<Res<Engine>>,
+) {
+    counts.add(
+        GpuSortDiagnostics::KERNELS_COMPILING,
+        engine.is_some_and(|engine| engine.is_compiling()).into(),
+    );
+    counts.add(GpuSortDiagnostics::ENTITIES, table.ids.len() as u32);
+    counts.add(GpuSortDiagnostics::PARTICLES, particles.length);
+    *finished.0.lock().unwrap() = Some(std::mem::take(&mut counts));
+}
+
+fn report(finished: Res<Finished>, mut diagnostics: Diagnostics) {
+    if let Some(counts) = finished.0.lock().unwrap().take() {
+        for path in GpuSortDiagnostics::COUNTS {
+            diagnostics.add_measurement(&path, || counts.0.get(&path).copied().unwrap_or(0).into());
+        }
+    }
+}

@@ -1,0 +1,357 @@
+//! Merges everything transparent in a view into one back-to-front sequence.
+
+use std::ops::Range;
+
+use bevy::{
+    core_pipeline::core_3d::{Transparent3d, TransparentSortingInfo3d},
+    ecs::system::SystemParam,
+    math::{Affine3, Affine3Ext},
+    pbr::{DrawMaterial, MeshInputUniform, MeshUniform, RenderMeshInstances},
+    prelude::*,
+    render::{
+        batching::gpu_preprocessing::BatchedInstanceBuffers,
+        mesh::RenderMesh,
+        render_asset::RenderAssets,
+        render_phase::{
+            DrawFunctionId, DrawFunctions, PhaseItemExtraIndex, SortedRenderPhase,
+            ViewSortedRenderPhases,
+        },
+        sync_world::MainEntity,
+        view::ExtractedView,
+    },
+};
+use bytemuck::{Pod, Zeroable};
+
+use super::{
+    ViewDraw, ViewDraws,
+    groups::Drawable,
+    render::DrawSorted,
+    strategy::{Scene, Strategy},
+    streams,
+};
+use crate::{
+    GpuSortDiagnostics,
+    plugin::{
+        buffers::max_elements,
+        diagnostics::Counts,
+        engine::Engine,
+        entities::table::EntityTable,
+        views::{SortView, SortViews},
+    },
+};
+
+/// `Cutter` in `cuts.wgsl`: something that the CPU has ordered.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Cutter {
+    center: Vec3,
+    bias: f32,
+    id: u32,
+    padding: [u32; 3],
+}
+
+/// The id of a cutter that is no marked entity.
+const UNMARKED: u32 = u32::MAX;
+
+pub(super) enum Step {
+    /// Consecutive listed meshes of one kind.
+    Meshes(Drawable, Range<u32>),
+    /// What the streams and the particles have between this cutter and the one before.
+    Stretch(u32),
+}
+
+#[derive(Default)]
+pub(super) struct Sequence {
+    pub strategy: Strategy,
+    pub has_particles: bool,
+    pub steps: Vec<Step>,
+    /// The steps that each proxy item draws.
+    pub proxies: Vec<Range<usize>>,
+    pub cutters: Vec<Cutter>,
+    /// Bevy's input index of each member that the CPU has ordered.
+    pub listed: Vec<u32>,
+    /// The members that are in no stream, kept so that the others cost nothing.
+    unstreamed_ids: Vec<u32>,
+}
+
+impl Sequence {
+    /// Whether the GPU orders anything.
+    pub fn has_streams(&self) -> bool {
+        self.has_particles || !self.strategy.streams.is_empty()
+    }
+
+    pub fn parts(&self) -> u32 {
+        (self.cutters.len() as u32 + 1) * self.strategy.slices
+    }
+
+    /// `None` ends the last stretch.
+    fn cut(&mut self, cutter: Option<Cutter>) {
+        if self.has_streams() {
+            self.steps.push(Step::Stretch(self.cutters.len() as u32));
+            self.cutters.extend(cutter);
+        }
+    }
+
+    fn list(&mut self, drawable: Drawable, input: u32) {
+        let instance = self.listed.len() as u32;
+        self.listed.push(input);
+        let is_open = self.steps.len() > self.closed_steps();
+        match self.steps.last_mut() {
+            Some(Step::Meshes(same, instances)) if is_open && *same == drawable => {
+                instances.end += 1
+            }
+            _ => self.steps.push(Step::Meshes(drawable, instance..instance + 1)),
+        }
+    }
+
+    fn closed_steps(&self) -> usize {
+        self.proxies.last().map_or(0, |steps| steps.end)
+    }
+
+    /// Adds an item to the phase that draws the steps since the last such item.
+    fn close(
+        &mut self,
+        phase: &mut SortedRenderPhase<Transparent3d>,
+        draw_function: DrawFunctionId,
+        even_if_empty: bool,
+    ) {
+        let steps = self.closed_steps()..self.steps.len();
+        if steps.is_empty() && !even_if_empty {
+            return;
+        }
+        let number = self.proxies.len() as u32;
+        self.proxies.push(steps);
+        // Bevy's batching leaves an item alone if its main entity is no mesh.
+        phase.add_transient(Transparent3d {
+            sorting_info: TransparentSortingInfo3d::AlwaysOnTop,
+            distance: 0.0,
+            pipeline: bevy::render::render_resource::CachedRenderPipelineId::INVALID,
+            entity: (
+                Entity::from_raw_u32(number).expect("fewer than 2^32 items"),
+                Entity::PLACEHOLDER.into(),
+            ),
+            draw_function,
+            batch_range: number..number + 1,
+            extra_index: PhaseItemExtraIndex::None,
+            indexed: false,
+        });
+    }
+}
+
+/// Where things are in this frame. Bevy notes a mesh's centre only when it queues the mesh.
+#[derive(SystemParam)]
+pub(super) struct Centers<'w> {
+    table: Res<'w, EntityTable>,
+    instances: Res<'w, RenderMeshInstances>,
+    inputs: Option<Res<'w, BatchedInstanceBuffers<MeshUniform, MeshInputUniform>>>,
+    meshes: Res<'w, RenderAssets<RenderMesh>>,
+}
+
+impl Centers<'_> {
+    fn of_marked(&self, id: u32) -> Cutter {
+        Cutter {
+            center: self.table.bounds.get(id).center,
+            bias: self.table.biases.get(id),
+            id,
+            ..default()
+        }
+    }
+
+    fn of_item(&self, item: &Transparent3d, is_mesh: bool) -> Cutter {
+        let (center, bias) = match item.sorting_info {
+            // Despite its name, Bevy draws this first.
+            TransparentSortingInfo3d::AlwaysOnTop => (Vec3::ZERO, f32::NEG_INFINITY),
+            TransparentSortingInfo3d::Sorted { mesh_center, depth_bias } if is_mesh => {
+                match self.table.ids.get(&item.entity.1) {
+                    Some(&id) => return self.of_marked(id),
+                    None => (self.of_mesh(item.entity.1).unwrap_or(mesh_center), depth_bias),
+                }
+            }
+            TransparentSortingInfo3d::Sorted { mesh_center, depth_bias } => {
+                (mesh_center, depth_bias)
+            }
+        };
+        Cutter { center, bias, id: UNMARKED, ..default() }
+    }
+
+    fn of_mesh(&self, entity: MainEntity) -> Option<Vec3> {
+        let instance = self.instances.render_mesh_queue_data(entity)?;
+        let index = instance.current_uniform_index;
+        let world_from_local = match &self.inputs {
+            // The checked lookup searches the whole list of free slots.
+            Some(inputs) => Affine3::from_transpose(
+                inputs.current_input_buffer.get_unchecked(index.0).world_from_local,
+            ),
+            None => {
+                bevy::pbr::get_mesh_instance_world_from_local(entity, index, &self.instances, None)
+            }
+        };
+        Some(
+            world_from_local
+                .transform_point3(self.meshes.get(instance.mesh_asset_id())?.aabb_center),
+        )
+    }
+}
+
+pub(super) fn plan(
+    mut draws: ResMut<ViewDraws>,
+    mut phases: ResMut<ViewSortedRenderPhases<Transparent3d>>,
+    mut engine: Option<ResMut<Engine>>,
+    mut counts: ResMut<Counts>,
+    views: Query<&ExtractedView>,
+    sort_views: Res<SortViews>,
+    draw_functions: Res<DrawFunctions<Transparent3d>>,
+    centers: Centers,
+) {
+    let (draw_material, draw_sorted) =
+        (draw_functions.read().id::<DrawMaterial>(), draw_functions.read().id::<DrawSorted>());
+    for (entity, draw) in draws.iter_mut() {
+        let phase =
+            views.get(*entity).ok().and_then(|view| phases.get_mut(&view.retained_view_entity));
+        let (Some(view), Some(phase)) = (sort_views.get(entity), phase) else { continue };
+        if draw.members.count == 0 && !draw.members.left_some && draw.billboards.is_none() {
+            *draw = default();
+            continue;
+        }
+        let can_stream = draw.choose_strategy(
+            engine.as_deref_mut(),
+            view,
+            phase.items.len() as u32,
+            centers.table.length,
+        );
+        draw.merge(view, phase, &centers, draw_material, draw_sorted);
+        draw.report(&mut counts, can_stream);
+    }
+}
+
+impl ViewDraw {
+    /// Returns whether the GPU is able to order meshes.
+    fn choose_strategy(
+        &mut self,
+        engine: Option<&mut Engine>,
+        view: &SortView,
+        bevy_items: u32,
+        entities: u32,
+    ) -> bool {
+        let (mut strategy, mut can_stream) = (Strategy::default(), false);
+        self.sequence.has_particles = false;
+        if let Some(engine) = engine
+            && streams::can_cut(engine)
+        {
+            self.sequence.has_particles = self.billboards.is_some();
+            let scene = Scene {
+                groups: &self.groups.all,
+                bevy_items,
+                has_particles: self.sequence.has_particles,
+                depth_slices: view.settings.depth_slices.map(|slices| slices.get().into()),
+                entities,
+                max_words: max_elements(engine, size_of::<u32>()),
+            };
+            let wanted = scene.strategy();
+            can_stream = wanted.streams.is_empty()
+                || self
+                    .streams
+                    .pick(engine, view, &mut self.members, &self.groups, &wanted, entities)
+                    .is_some();
+            if can_stream {
+                strategy = wanted;
+            }
+        }
+        if self.groups.has_changed || strategy != self.sequence.strategy {
+            let is_unstreamed = |kind: u32| {
+                self.groups.kinds[kind as usize]
+                    .is_some_and(|kind| !strategy.streams.contains(&kind.group))
+            };
+            let members = if strategy.streams.len() == self.groups.all.len() {
+                &[]
+            } else {
+                self.members.by_id.values()
+            };
+            self.sequence.unstreamed_ids = (0..)
+                .zip(members)
+                .filter(|(_, member)| is_unstreamed(member.kind))
+                .map(|(id, _)| id)
+                .collect();
+            self.sequence.strategy = strategy;
+        }
+        can_stream
+    }
+
+    /// The (key, id) of the members in no stream that the view sees, in order.
+    fn sort_unstreamed(&self, view: &SortView, table: &EntityTable) -> Vec<(u32, u32)> {
+        let (viewpoint, ranges) = (&view.viewpoint, table.ranges(&view.layers));
+        let keyed = |&id: &u32| {
+            let bounds = table.bounds.get(id);
+            let (range, away) =
+                (ranges[bounds.audience as usize], bounds.anchor.distance(viewpoint.ruler.origin));
+            let shows =
+                (range.x..range.y).contains(&away) && viewpoint.sees(bounds.center, bounds.radius);
+            shows.then(|| (viewpoint.ruler.depth_key(bounds.center, table.biases.get(id)), id))
+        };
+        let mut sorted: Vec<_> = self.sequence.unstreamed_ids.iter().filter_map(keyed).collect();
+        radsort::sort_by_key(&mut sorted, |&(key, _)| key);
+        sorted
+    }
+
+    fn merge(
+        &mut self,
+        view: &SortView,
+        phase: &mut SortedRenderPhase<Transparent3d>,
+        centers: &Centers,
+        draw_material: DrawFunctionId,
+        draw_sorted: DrawFunctionId,
+    ) {
+        let mut unstreamed = self.sort_unstreamed(view, &centers.table).into_iter().peekable();
+        let keyed = |(_, item): (_, Transparent3d)| {
+            let cutter = centers.of_item(&item, item.draw_function == draw_material);
+            (view.viewpoint.ruler.depth_key(cutter.center, cutter.bias), cutter, item)
+        };
+        let mut items: Vec<_> = phase.items.drain(..).map(keyed).collect();
+        items.sort_by_cached_key(|(key, cutter, item)| (*key, cutter.id, item.entity.1));
+
+        let Self { sequence, members, groups, .. } = self;
+        (sequence.steps, sequence.proxies, sequence.cutters, sequence.listed) = default();
+        let mut list_up_to = |sequence: &mut Sequence, limit: (u32, u32)| {
+            while let Some((_, id)) = unstreamed.next_if(|&member| member < limit) {
+                let member = members.by_id.get(id);
+                sequence.cut(Some(centers.of_marked(id)));
+                sequence.list(
+                    groups.kinds[member.kind as usize].expect("a drawable kind"),
+                    member.input,
+                );
+            }
+        };
+        let mut follows_marked = false;
+        for (key, cutter, item) in items {
+            list_up_to(sequence, (key, cutter.id));
+            sequence.cut(Some(cutter));
+            // Bevy draws the instances of a batch in any order, so a marked mesh must join none.
+            let is_marked = cutter.id != UNMARKED;
+            sequence.close(phase, draw_sorted, is_marked || follows_marked);
+            phase.add_retained(item);
+            follows_marked = is_marked;
+        }
+        list_up_to(sequence, (u32::MAX, u32::MAX));
+        sequence.cut(None);
+        sequence.close(phase, draw_sorted, false);
+    }
+
+    fn report(&self, counts: &mut Counts, can_stream: bool) {
+        let sequence = &self.sequence;
+        let streams = &sequence.strategy.streams;
+        counts.add(GpuSortDiagnostics::MESHES_ON_GPU, self.streamed_members());
+        let why_on_cpu = match (sequence.has_particles, can_stream) {
+            (_, false) => GpuSortDiagnostics::MESHES_WITHOUT_GPU,
+            (true, _) => GpuSortDiagnostics::MESHES_AMONG_PARTICLES,
+            (false, _) => GpuSortDiagnostics::MESHES_IN_MIXED_GROUPS,
+        };
+        counts.add(why_on_cpu, sequence.unstreamed_ids.len() as u32);
+        let per_stretch =
+            sequence.strategy.slices * (streams.len() as u32 + u32::from(sequence.has_particles));
+        let draws = sequence
+            .steps
+            .iter()
+            .map(|step| if matches!(step, Step::Stretch(_)) { per_stretch } else { 1 });
+        counts.add(GpuSortDiagnostics::DRAWS, draws.sum());
+    }
+}

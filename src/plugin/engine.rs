@@ -1,0 +1,246 @@
+//! The frame's GPU work: systems queue it here, and one render-graph node records it in one pass.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use bevy::{
+    platform::collections::HashMap,
+    prelude::*,
+    render::{
+        Render, RenderApp, RenderPlugin, RenderStartup,
+        diagnostic::RecordDiagnostics,
+        renderer::{RenderContext, RenderDevice, RenderGraph, RenderQueue},
+    },
+    tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
+};
+use wgpu::BufferBinding;
+
+use super::{GpuSortSystems, Prepare};
+use crate::gpu::{
+    PreparedSort, Sorter,
+    buffers::create_storage,
+    compile::{Checks, Kernel, Variant},
+    tuning::Shape,
+};
+
+/// The workgroup of all the plugin's kernels.
+pub(super) const SHAPE: Shape = Shape { threads: 256, items: 4 };
+
+/// Whether the GPU can sort. It is in both worlds, and absent without a render app.
+#[derive(Resource, Clone, Default)]
+pub(super) struct GpuAvailable(Arc<AtomicBool>);
+
+impl GpuAvailable {
+    pub fn get(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+pub(super) fn finish(app: &mut App) {
+    let blocks = app
+        .get_added_plugins::<RenderPlugin>()
+        .iter()
+        .any(|plugin| plugin.synchronous_pipeline_compilation);
+    let available = GpuAvailable(Arc::new(true.into()));
+    app.insert_resource(available.clone());
+    let start = move |world: &mut World| {
+        world.remove_resource::<Engine>();
+        let device = world.resource::<RenderDevice>().wgpu_device().clone();
+        match Sorter::new(&device) {
+            Ok(sorter) => {
+                world.insert_resource(Engine::new(device, world.resource(), sorter, blocks))
+            }
+            Err(error) => warn!(
+                "No GPU sorting: {error}. Particles are not drawn and `SortedIndices` stays empty; \
+                 `SortedEntities` and marked meshes are ordered on the CPU."
+            ),
+        }
+        available.0.store(world.contains_resource::<Engine>(), Ordering::Relaxed);
+    };
+    app.sub_app_mut(RenderApp)
+        .add_systems(RenderStartup, start)
+        .add_systems(Render, begin_frame.in_set(Prepare::Begin))
+        .add_systems(RenderGraph, record.in_set(GpuSortSystems::Sort));
+}
+
+enum Job {
+    Dispatch { kernel: Arc<Kernel>, bind_group: wgpu::BindGroup, workgroups: UVec2 },
+    Sort { sort: Arc<PreparedSort>, count: u32 },
+}
+
+type Encode = Box<dyn FnOnce(&mut wgpu::CommandEncoder) + Send + Sync>;
+type BindGroupKey = (wgpu::ComputePipeline, Vec<(wgpu::Buffer, u64, Option<wgpu::BufferSize>)>);
+
+/// Exists only on a device that can sort.
+#[derive(Resource)]
+pub(super) struct Engine {
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub limits: wgpu::Limits,
+    #[cfg(feature = "draw")]
+    pub backend: wgpu::Backend,
+    pub sorter: Sorter,
+    /// Stands in for a buffer that a kernel reads but that there is no need for.
+    pub zeros: wgpu::Buffer,
+    /// Compile at once, as Bevy was told to.
+    blocks: bool,
+    compiling: Option<Task<()>>,
+    may_compile: bool,
+    /// This frame's bind groups, and last frame's that this frame has not asked for yet.
+    bind_groups: [HashMap<BindGroupKey, wgpu::BindGroup>; 2],
+    before: Vec<Encode>,
+    jobs: Vec<Job>,
+    after: Vec<Encode>,
+    counts: Vec<(String, wgpu::Buffer)>,
+}
+
+impl Engine {
+    fn new(device: wgpu::Device, queue: &RenderQueue, sorter: Sorter, blocks: bool) -> Self {
+        Self {
+            queue: wgpu::Queue::clone(queue),
+            limits: device.limits(),
+            #[cfg(feature = "draw")]
+            backend: device.adapter_info().backend,
+            zeros: create_storage(&device, "gpu_sort zeros", 256, wgpu::BufferUsages::empty()),
+            device,
+            sorter,
+            blocks,
+            compiling: None,
+            may_compile: true,
+            bind_groups: default(),
+            before: Vec::new(),
+            jobs: Vec::new(),
+            after: Vec::new(),
+            counts: Vec::new(),
+        }
+    }
+
+    pub fn variant(&self, path: &'static str) -> Variant {
+        Variant::new(path, Checks::Bounds).workgroup(
+            self.sorter.tuning(),
+            SHAPE,
+            SHAPE.scanned_tile(),
+        )
+    }
+
+    /// The kernel, once it has compiled. Kernels compile in the background and at most one a frame,
+    /// since without threads the background is the time between two frames.
+    pub fn kernel(&mut self, variant: &Variant) -> Option<Arc<Kernel>> {
+        if let Some(kernel) = self.sorter.compiler().cached(variant) {
+            return Some(kernel);
+        }
+        let (sorter, variant) = (self.sorter.clone(), variant.clone());
+        let compile =
+            move || sorter.compiler().kernel(&variant).unwrap_or_else(|error| panic!("{error}"));
+        if self.blocks {
+            return Some(compile());
+        }
+        if std::mem::take(&mut self.may_compile) {
+            self.compiling =
+                Some(AsyncComputeTaskPool::get().spawn(async move { drop(compile()) }));
+        }
+        None
+    }
+
+    pub fn is_compiling(&self) -> bool {
+        self.compiling.is_some()
+    }
+
+    /// The kernel in `path`, which has no variants.
+    pub fn plain_kernel(&mut self, path: &'static str) -> Option<Arc<Kernel>> {
+        self.kernel(&self.variant(path))
+    }
+
+    /// More workgroups than one dimension allows continue in the second.
+    pub fn dispatch(
+        &mut self,
+        kernel: &Arc<Kernel>,
+        buffers: &[(&str, BufferBinding)],
+        workgroups: u32,
+    ) {
+        let ranges = buffers
+            .iter()
+            .map(|(_, binding)| (binding.buffer.clone(), binding.offset, binding.size));
+        let key = (kernel.pipeline.clone(), ranges.collect());
+        let [current, previous] = &mut self.bind_groups;
+        let bind_group = (current.entry(key))
+            .or_insert_with_key(|key| {
+                previous.remove(key).unwrap_or_else(|| kernel.bind(&self.device, buffers))
+            })
+            .clone();
+        let rows = workgroups.div_ceil(self.limits.max_compute_workgroups_per_dimension).max(1);
+        let workgroups = UVec2::new(workgroups.div_ceil(rows), rows);
+        self.jobs.push(Job::Dispatch { kernel: kernel.clone(), bind_group, workgroups });
+    }
+
+    /// `count` must be within the sort's capacity.
+    pub fn sort(&mut self, sort: &Arc<PreparedSort>, count: u32) {
+        self.jobs.push(Job::Sort { sort: sort.clone(), count });
+    }
+
+    pub fn before_pass(
+        &mut self,
+        encode: impl FnOnce(&mut wgpu::CommandEncoder) + Send + Sync + 'static,
+    ) {
+        self.before.push(Box::new(encode));
+    }
+
+    pub fn after_pass(
+        &mut self,
+        encode: impl FnOnce(&mut wgpu::CommandEncoder) + Send + Sync + 'static,
+    ) {
+        self.after.push(Box::new(encode));
+    }
+
+    /// Reports the count in `draw_args` to Bevy's render diagnostics, if the app has them.
+    pub fn report_count(&mut self, name: String, draw_args: &wgpu::Buffer) {
+        // Without timestamps, Bevy reads the value before it has arrived, and panics.
+        if self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
+            self.counts.push((name, draw_args.clone()));
+        }
+    }
+}
+
+fn begin_frame(mut engine: If<ResMut<Engine>>) {
+    engine.compiling.take_if(|task| check_ready(task).is_some());
+    engine.may_compile = engine.compiling.is_none();
+    engine.bind_groups.swap(0, 1);
+    engine.bind_groups[0].clear();
+}
+
+fn record(engine: If<ResMut<Engine>>, mut context: RenderContext) {
+    let engine = engine.into_inner().into_inner();
+    if engine.jobs.is_empty() && engine.before.is_empty() {
+        return;
+    }
+    let diagnostics = context.diagnostic_recorder();
+    let diagnostics = diagnostics.as_deref();
+    let encoder = context.command_encoder();
+    let span = diagnostics.time_span(encoder, "gpu_sort");
+    engine.before.drain(..).for_each(|encode| encode(encoder));
+
+    let mut pass = encoder
+        .begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some("gpu_sort"), ..default() });
+    for job in engine.jobs.drain(..) {
+        match job {
+            Job::Dispatch { kernel, bind_group, workgroups } => {
+                pass.set_pipeline(&kernel.pipeline);
+                pass.set_bind_group(0, &bind_group, &[]);
+                pass.dispatch_workgroups(workgroups.x, workgroups.y, 1);
+            }
+            Job::Sort { sort, count } => {
+                sort.record_first(&mut pass, count).expect("a count within the capacity")
+            }
+        }
+    }
+    drop(pass);
+    span.end(encoder);
+
+    engine.after.drain(..).for_each(|encode| encode(encoder));
+    for (name, draw_args) in engine.counts.drain(..) {
+        let draw_args = bevy::render::render_resource::Buffer::from(draw_args);
+        diagnostics.record_u32(encoder, &draw_args.slice(4..8), name);
+    }
+}

@@ -1,0 +1,141 @@
+//! Each frame's work for the origins: sorting on the CPU, or asking the GPU to.
+
+use std::{any::TypeId, sync::Arc};
+
+use bevy::{diagnostic::FrameCount, platform::collections::HashMap, prelude::*};
+
+use super::{
+    Sorted,
+    readback::{Request, Requests},
+};
+use crate::{
+    SortId, SortOrigin, SortedEntities,
+    key::encode,
+    plugin::{engine::GpuAvailable, viewpoint::Ruler},
+};
+
+pub(super) fn renumber_if_sparse(world: &mut World) {
+    if !world.resource::<SortedEntities>().ids.is_sparse() {
+        return;
+    }
+    world.resource_scope(|world, sorted: Mut<SortedEntities>| {
+        let SortedEntities { ids, results } = sorted.into_inner();
+        let old = std::mem::take(results);
+        let resolved: Vec<Vec<_>> = (old.values())
+            .map(|sorted| {
+                sorted
+                    .pairs
+                    .iter()
+                    .filter_map(|&(key, id)| Some((key, ids.holder(id, sorted.stamp)?)))
+                    .collect()
+            })
+            .collect();
+        ids.renumber(world);
+        for ((origin, sorted), entities) in old.into_iter().zip(resolved) {
+            let pair = |(key, entity)| (key, world.get::<SortId>(entity).expect("a holder").get());
+            results.insert(
+                origin,
+                Sorted {
+                    stamp: ids.now(),
+                    pairs: entities.into_iter().map(pair).collect(),
+                    ..sorted
+                },
+            );
+        }
+    });
+}
+
+pub(super) fn has_work(
+    origins: Query<(), With<SortOrigin>>,
+    sorted: Res<SortedEntities>,
+    requests: Res<Requests>,
+) -> bool {
+    !(origins.is_empty() && sorted.results.is_empty() && requests.is_empty())
+}
+
+pub(super) fn sort_origins(
+    world: &mut World,
+    origins: &mut QueryState<(
+        Entity,
+        &SortOrigin,
+        &GlobalTransform,
+        Option<&Projection>,
+        Option<&SortId>,
+    )>,
+    mut members: Local<HashMap<TypeId, Arc<[u32]>>>,
+) {
+    let origins: Vec<_> = (origins.iter(world))
+        .map(|(entity, origin, transform, projection, id)| {
+            (
+                entity,
+                origin.clone(),
+                Ruler::new(origin.metric, transform, projection),
+                id.map_or(u32::MAX, SortId::get),
+            )
+        })
+        .collect();
+    let has_gpu = world.get_resource::<GpuAvailable>().map(GpuAvailable::get);
+    let (frame, stamp) =
+        (world.resource::<FrameCount>().0, world.resource::<SortedEntities>().ids.now());
+    let mut previous = std::mem::take(&mut world.resource_mut::<SortedEntities>().results);
+    let mut previous_members = std::mem::take(&mut *members);
+    let mut positions = HashMap::new();
+    world.resource_mut::<Requests>().clear();
+
+    for (entity, origin, ruler, own_id) in origins {
+        let SortOrigin { order, limit, filter, .. } = origin;
+        let mut result = previous.remove(&entity);
+        if origin.on_gpu && has_gpu == Some(true) {
+            let members = members.entry(filter.marker).or_insert_with(|| {
+                let known = previous_members.remove(&filter.marker);
+                (filter.changed_members)(world, known.is_none())
+                    .map(Arc::from)
+                    .or(known)
+                    .expect("insisted on")
+            });
+            let request =
+                Request { frame, stamp, ruler, order, limit, own_id, members: members.clone() };
+            world.resource_mut::<Requests>().insert(entity, request);
+        } else {
+            if origin.on_gpu && has_gpu.is_none() {
+                warn_once!(
+                    "No GPU sorting without a render app: `SortedEntities` is ordered on the CPU."
+                );
+            }
+            let positions =
+                positions.entry(filter.marker).or_insert_with(|| (filter.positions)(world));
+            let mut pairs = result.take().map(|sorted| sorted.pairs).unwrap_or_default();
+            pairs.clear();
+            pairs.shrink_to(2 * positions.len());
+            pairs.extend(positions.iter().filter(|&&(id, _)| id != own_id).map(
+                |&(id, position)| {
+                    (
+                        if position.is_finite() {
+                            encode(ruler.measure(position), order)
+                        } else {
+                            u32::MAX
+                        },
+                        id,
+                    )
+                },
+            ));
+            sort_pairs(&mut pairs, limit);
+            result = Some(Sorted { frame, stamp, order, pairs });
+        }
+        world
+            .resource_mut::<SortedEntities>()
+            .results
+            .extend(result.map(|sorted| (entity, sorted)));
+    }
+}
+
+/// By key and then by id, as a stable sort on the GPU leaves them.
+fn sort_pairs(pairs: &mut Vec<(u32, u32)>, limit: Option<u32>) {
+    if let Some(limit) = limit.map(|limit| limit as usize).filter(|&limit| limit < pairs.len()) {
+        pairs.select_nth_unstable_by_key(limit, |&(key, id)| u64::from(key) << 32 | u64::from(id));
+        pairs.truncate(limit);
+    }
+    radsort::sort_by_key(pairs, |&(key, _)| key);
+    // Queries come in nearly the order of ids, and ties are few, so this beats sorting by id too.
+    pairs.chunk_by_mut(|a, b| a.0 == b.0).for_each(<[_]>::sort_unstable);
+}

@@ -1,0 +1,115 @@
+//! The Bevy plugin. Sources of positions and viewers give keys, the engine sorts them, and drawing
+//! and gameplay use the result.
+
+mod buffers;
+pub(crate) mod diagnostics;
+#[cfg(feature = "draw")]
+mod draw;
+mod engine;
+pub(crate) mod entities;
+pub(crate) mod gameplay;
+mod order;
+pub(crate) mod particles;
+pub(crate) mod viewpoint;
+pub(crate) mod views;
+
+use bevy::{
+    core_pipeline::schedule::camera_driver,
+    prelude::*,
+    render::{
+        Render, RenderApp, RenderSystems,
+        renderer::{RenderGraph, RenderGraphSystems},
+    },
+};
+
+use crate::shaders::{self, ShaderFile};
+
+/// Sorts [`DepthSorted`](crate::DepthSorted) entities and [`ParticleSource`](crate::ParticleSource)s
+/// for each 3D camera, every frame. Add it after `DefaultPlugins`.
+#[derive(Clone, Debug, Default)]
+pub struct GpuSortPlugin {
+    /// Draws every blended mesh in sorted order, as if it had [`DepthSorted`](crate::DepthSorted).
+    pub all_blended_meshes: bool,
+}
+
+/// Where the plugin's work happens, and where yours can go.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub enum GpuSortSystems {
+    /// In `RenderGraph`: for your passes that write particles.
+    Simulate,
+    /// In `RenderGraph`: makes keys, culls and sorts, for all views.
+    Sort,
+    /// In `RenderGraph`: for your passes that read [`SortedIndices`](crate::SortedIndices). Cameras
+    /// render after it.
+    Consume,
+    /// In `PostUpdate`, after transforms are propagated: updates
+    /// [`SortedEntities`](crate::SortedEntities).
+    Gameplay,
+}
+
+/// The steps in `Render` that queue the frame's GPU work, in the order in which it runs.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+enum Prepare {
+    Begin,
+    Sources,
+    Views,
+    Gameplay,
+    Draws,
+}
+
+impl Plugin for GpuSortPlugin {
+    fn build(&self, app: &mut App) {
+        app.configure_sets(PostUpdate, GpuSortSystems::Gameplay.after(TransformSystems::Propagate));
+        entities::build(app, self.all_blended_meshes);
+        gameplay::build(app);
+        diagnostics::build(app);
+        #[cfg(feature = "draw")]
+        draw::build(app);
+    }
+
+    fn finish(&self, app: &mut App) {
+        let Some(render_app) = app.get_sub_app_mut(RenderApp) else {
+            return;
+        };
+        render_app
+            .configure_sets(
+                Render,
+                (
+                    Prepare::Begin,
+                    Prepare::Sources,
+                    Prepare::Views,
+                    Prepare::Gameplay,
+                    Prepare::Draws,
+                )
+                    .chain()
+                    .in_set(RenderSystems::PrepareResources),
+            )
+            .configure_sets(
+                RenderGraph,
+                (GpuSortSystems::Simulate, GpuSortSystems::Sort, GpuSortSystems::Consume)
+                    .chain()
+                    .in_set(RenderGraphSystems::Render)
+                    .before(camera_driver),
+            );
+        let library = shaders::LIBRARY.iter().map(|file| add_shader(app, file)).collect();
+        app.insert_resource(ShaderLibrary(library));
+
+        engine::finish(app);
+        diagnostics::finish(app);
+        gameplay::finish(app);
+        let render_app = app.sub_app_mut(RenderApp);
+        entities::table::finish(render_app);
+        particles::finish(render_app);
+        views::finish(render_app);
+        #[cfg(feature = "draw")]
+        draw::finish(app);
+    }
+}
+
+#[derive(Resource)]
+struct ShaderLibrary(#[expect(dead_code, reason = "keeps the shaders loaded")] Vec<Handle<Shader>>);
+
+fn add_shader(app: &mut App, file: &ShaderFile) -> Handle<Shader> {
+    let shader = Shader::from_wgsl(file.source, format!("bevy_gpu_sort/{}", file.path));
+    app.world_mut().resource_mut::<Assets<Shader>>().add(shader)
+}

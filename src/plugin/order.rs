@@ -1,0 +1,141 @@
+//! The path that all the plugin's orders take: a kernel makes a key for each id, the culled ones are
+//! dropped, and the rest are sorted.
+
+use std::sync::Arc;
+
+use wgpu::BufferBinding;
+
+use super::{
+    buffers::GpuArray,
+    engine::{Engine, SHAPE},
+};
+use crate::{
+    SortSpec,
+    gpu::{
+        PreparedSort, SortBuffers,
+        buffers::{WORD, create_storage},
+        compile::Variant,
+        tuning::Tuning,
+    },
+};
+
+/// The word of `draw_args` that holds the count.
+pub(super) const COUNT_WORD: u32 = 1;
+
+/// A kernel that hands keys to `candidates.wgsl`, and the buffers that it reads.
+pub(super) struct KeyKernel<'a> {
+    pub variant: Variant,
+    pub buffers: Vec<(&'static str, BufferBinding<'a>)>,
+    /// How many ids there are.
+    pub length: u32,
+    /// The first candidates stand for the ids of this order.
+    pub presorted: Option<&'a GpuOrder>,
+}
+
+pub(super) struct GpuOrder {
+    candidates: GpuArray,
+    tile_counts: GpuArray,
+    pub keys: GpuArray,
+    pub ids: GpuArray,
+    pub draw_args: wgpu::Buffer,
+    sort: Option<Arc<PreparedSort>>,
+    is_tuned: bool,
+}
+
+impl GpuOrder {
+    pub fn new(engine: &Engine) -> Self {
+        let usage = wgpu::BufferUsages::INDIRECT | wgpu::BufferUsages::COPY_SRC;
+        Self {
+            candidates: GpuArray::default(),
+            tile_counts: GpuArray::default(),
+            keys: GpuArray::default(),
+            ids: GpuArray::default(),
+            draw_args: create_storage(&engine.device, "gpu_sort draw args", 5 * WORD, usage),
+            sort: None,
+            is_tuned: false,
+        }
+    }
+
+    /// Queues this frame's sort, unless a kernel is still compiling.
+    pub fn queue(&mut self, engine: &mut Engine, keys: KeyKernel) -> Option<()> {
+        let length = keys.length;
+        self.queue_unsorted(engine, keys)?;
+        if !self.is_tuned {
+            self.prepare_sort(engine);
+        }
+        engine.sort(self.sort.as_ref()?, length);
+        Some(())
+    }
+
+    /// Queues only the culling, which leaves ids in ascending order.
+    pub fn queue_unsorted(&mut self, engine: &mut Engine, keys: KeyKernel) -> Option<()> {
+        let KeyKernel { variant, mut buffers, length, presorted } = keys;
+        let make_keys = engine.kernel(&variant.flag("PRESORTED", presorted.is_some()))?;
+        let compact = engine.kernel(
+            &engine.variant("kernels/order/compact.wgsl").flag("PRESORTED", presorted.is_some()),
+        )?;
+
+        let tiles = length.div_ceil(SHAPE.tile()).max(1);
+        self.tile_counts.fit(engine, tiles, WORD as usize);
+        for array in [&mut self.candidates, &mut self.keys, &mut self.ids] {
+            if array.fit(engine, length, WORD as usize) {
+                (self.sort, self.is_tuned) = (None, false);
+            }
+        }
+        let mut shared = vec![
+            ("candidates", self.candidates.binding()),
+            ("tile_counts", self.tile_counts.binding()),
+        ];
+        if let Some(presorted) = presorted {
+            shared.extend([
+                ("presorted_ids", presorted.ids.binding()),
+                ("presorted_args", presorted.args_binding()),
+            ]);
+        }
+        buffers.extend(shared.clone());
+        engine.dispatch(&make_keys, &buffers, tiles);
+        shared.extend([
+            ("keys", self.keys.binding()),
+            ("ids", self.ids.binding()),
+            ("draw_args", self.args_binding()),
+        ]);
+        engine.dispatch(&compact, &shared, tiles);
+        Some(())
+    }
+
+    pub fn args_binding(&self) -> BufferBinding<'_> {
+        self.draw_args.as_entire_buffer_binding()
+    }
+
+    /// The fastest kernels depend on the capacity. While they compile, radix passes stand in, whose
+    /// kernels serve any capacity. So an order that has been ready once stays ready as it grows.
+    fn prepare_sort(&mut self, engine: &mut Engine) {
+        let sorter = engine.sorter.clone();
+        let tuned = sorter.tuning();
+        let stand_in =
+            Tuning { small: tuned.small[..1].to_vec(), sample: Vec::new(), ..tuned.clone() };
+        let spec = SortSpec::pairs::<u32>(self.keys.capacity());
+        let buffers = SortBuffers::new(self.keys.buffer())
+            .values(self.ids.buffer())
+            .count(&self.draw_args, COUNT_WORD);
+        let mut is_compiled = |tuning| {
+            let variants =
+                sorter.variants(&spec, true, tuning).expect("a capacity within the limits");
+            variants.iter().all(|variant| engine.kernel(variant).is_some())
+        };
+        let prepare = |tuning| {
+            Some(Arc::new(
+                sorter.prepare_tuned(&spec, buffers, tuning).expect("the plugin's own buffers"),
+            ))
+        };
+        if !is_compiled(&stand_in) {
+            return;
+        }
+        self.is_tuned = is_compiled(tuned);
+        if self.is_tuned {
+            self.sort = prepare(tuned);
+        } else if self.sort.is_none() {
+            self.sort = prepare(&stand_in);
+        }
+    }
+}

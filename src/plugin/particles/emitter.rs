@@ -1,0 +1,203 @@
+//! Checks a [`ParticleSource`] against its buffers, and describes it to `gather.wgsl`.
+
+use bevy::{
+    camera::visibility::RenderLayers,
+    prelude::*,
+    render::{
+        render_asset::RenderAssets,
+        storage::{GpuShaderBuffer, ShaderBuffer},
+        texture::GpuImage,
+    },
+};
+use encase::ShaderType;
+use wgpu::BufferBinding;
+
+use super::{BillboardBlend, Billboards, ParticleKey, ParticleSource};
+use crate::{
+    SortError,
+    gpu::buffers::{WORD, storage},
+    plugin::engine::Engine,
+};
+
+/// As in `gather.wgsl` and `particle.wgsl`.
+const ABSENT: u32 = u32::MAX;
+pub(super) const MAX_LAYERS: u32 = 0x4000;
+const BILLBOARD: u32 = 0x4000;
+const ADDITIVE: u32 = 0x8000;
+
+/// A visible emitter as the main world has it.
+pub(crate) struct Emitter {
+    pub entity: Entity,
+    pub source: ParticleSource,
+    pub billboards: Option<Billboards>,
+    pub transform: GlobalTransform,
+    pub layers: RenderLayers,
+}
+
+/// `Emitter` in `gather.wgsl`.
+#[derive(Clone, Copy, Default, ShaderType)]
+pub(super) struct GpuEmitter {
+    world_from_local: Mat4,
+    tint: Vec4,
+    size: f32,
+    pub style: u32,
+    pub number: u32,
+    pub first_workgroup: u32,
+    pub first_id: u32,
+    pub capacity: u32,
+    first_word: u32,
+    stride: u32,
+    position_offset: u32,
+    color_offset: u32,
+    size_offset: u32,
+    rotation_offset: u32,
+    field_offset: u32,
+    alive_offset: u32,
+    count_offset: u32,
+    pub max_count: u32,
+}
+
+/// The particles, the alive list and the count, each as far as the emitter reads it.
+pub(super) type Inputs<'a> = [Option<BufferBinding<'a>>; 3];
+
+impl Emitter {
+    /// `None` while an asset is still loading.
+    pub(super) fn describe<'a>(
+        &self,
+        engine: &Engine,
+        buffers: &'a RenderAssets<GpuShaderBuffer>,
+        images: &RenderAssets<GpuImage>,
+    ) -> Result<Option<(GpuEmitter, Inputs<'a>)>, SortError> {
+        let source = &self.source;
+        let mut gpu = self.layout()?;
+        let loaded =
+            |handle: &Handle<ShaderBuffer>| buffers.get(handle).map(|loaded| &*loaded.buffer);
+        let optional = |input: &Option<(_, u32)>| match input {
+            Some((handle, word)) => loaded(handle).map(|buffer| Some((buffer, *word))),
+            None => Some(None),
+        };
+        let image = self
+            .billboards
+            .as_ref()
+            .map_or(Some(None), |billboards| images.get(&billboards.texture).map(Some));
+        let (Some(particles), Some(alive), Some(count), Some(image)) =
+            (loaded(&source.buffer), optional(&source.alive), optional(&source.count), image)
+        else {
+            return Ok(None);
+        };
+        if let Some(image) = image {
+            check_texture(image, engine.device.features())?;
+        }
+
+        let stride = source.stride as u64;
+        let range = source
+            .range
+            .clone()
+            .unwrap_or(0..(particles.size() / stride).min(u32::MAX.into()) as u32);
+        if range.start > range.end {
+            return Err(SortError::BadLayout(format!(
+                "the range {range:?} goes backwards; put its start first"
+            )));
+        }
+        let particles =
+            storage("particles", particles, u64::from(range.end) * stride, &engine.limits)?;
+        gpu.first_word = range.start * gpu.stride;
+        gpu.capacity = range.len() as u32;
+        gpu.max_count = gpu.capacity;
+
+        let words = |name, buffer, words: u64| storage(name, buffer, words * WORD, &engine.limits);
+        let mut inputs = [Some(particles), None, None];
+        if let Some((list, first)) = alive {
+            let entries =
+                (list.size() / WORD).saturating_sub(first.into()).min(gpu.capacity.into());
+            inputs[1] = Some(words("alive list", list, u64::from(first) + entries)?);
+            (gpu.alive_offset, gpu.max_count) = (first, entries as u32);
+        }
+        if let Some((buffer, word)) = count {
+            inputs[2] = Some(words("count", buffer, u64::from(word) + 1)?);
+            gpu.count_offset = word;
+        }
+        Ok(Some((gpu, inputs)))
+    }
+
+    /// All that does not depend on the buffers.
+    fn layout(&self) -> Result<GpuEmitter, SortError> {
+        let source = &self.source;
+        let stride = source.stride;
+        if stride == 0 || !stride.is_multiple_of(4) || stride > 1 << 20 {
+            let problem =
+                format!("a particle has {stride} bytes; use a multiple of 4, from 12 up to 1 MiB");
+            return Err(SortError::BadLayout(problem));
+        }
+        let word = |name: &str, offset: Option<usize>, floats: usize| match offset {
+            None => Ok(ABSENT),
+            Some(offset)
+                if offset.is_multiple_of(4) && offset.saturating_add(4 * floats) <= stride =>
+            {
+                Ok(offset as u32 / 4)
+            }
+            Some(offset) => Err(SortError::BadLayout(format!(
+                "the {name} at byte {offset} needs {} bytes, aligned to 4, within a particle of {stride}; \
+                 take its offset with `offset_of!`",
+                4 * floats
+            ))),
+        };
+        let field = match source.key {
+            ParticleKey::Field(offset) => Some(offset),
+            _ => None,
+        };
+        let world_from_local =
+            if source.world_space { Mat4::IDENTITY } else { self.transform.to_matrix() };
+        let billboards = self.billboards.as_ref();
+        let mut gpu = GpuEmitter {
+            world_from_local,
+            size: source.cull_radius.map_or(f32::MAX, |radius| radius.min(f32::MAX)),
+            stride: stride as u32 / 4,
+            position_offset: word("position", Some(source.position), 3)?,
+            color_offset: word(
+                "colour",
+                billboards.and_then(|billboards| billboards.color_field),
+                4,
+            )?,
+            size_offset: word("size", billboards.and_then(|billboards| billboards.size_field), 1)?,
+            rotation_offset: word(
+                "rotation",
+                billboards.and_then(|billboards| billboards.rotation_field),
+                1,
+            )?,
+            field_offset: word("key field", field, 1)?,
+            alive_offset: ABSENT,
+            count_offset: ABSENT,
+            ..default()
+        };
+        if let Some(billboards) = billboards {
+            let scale = (0..3).map(|axis| world_from_local.col(axis).length()).fold(0.0, f32::max);
+            gpu.size = billboards.size * scale;
+            gpu.tint = billboards.color.to_linear().to_vec4();
+            gpu.style =
+                BILLBOARD | if billboards.blend == BillboardBlend::Add { ADDITIVE } else { 0 };
+        }
+        Ok(gpu)
+    }
+}
+
+fn check_texture(image: &GpuImage, features: wgpu::Features) -> Result<(), SortError> {
+    let texture = &image.texture;
+    let view_dimension = image.texture_view_descriptor.as_ref().and_then(|view| view.dimension);
+    let problem = if texture.dimension() != wgpu::TextureDimension::D2
+        || texture.depth_or_array_layers() > 1
+        || texture.sample_count() > 1
+        || view_dimension.is_some_and(|dimension| dimension != wgpu::TextureViewDimension::D2)
+    {
+        "is not a single 2D image"
+    } else if texture.format().sample_type(None, Some(features))
+        != Some(wgpu::TextureSampleType::Float { filterable: true })
+    {
+        "cannot be filtered"
+    } else if !texture.usage().contains(wgpu::TextureUsages::TEXTURE_BINDING) {
+        "lacks `TextureUsages::TEXTURE_BINDING`"
+    } else {
+        return Ok(());
+    };
+    Err(SortError::BadTexture { problem })
+}

@@ -1,0 +1,10 @@
+//! Particles, which stay in the user's own buffers and layout.
+
+mod emitter;
+mod gather;
+mod placement;
+mod source;
+
+pub(super) use gather::{Particles, finish};
+pub(super) use placement::placements;
+pub use source::{BillboardBlend, Billboards, ParticleKey, ParticleSource};

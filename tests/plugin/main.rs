@@ -1,0 +1,19 @@
+//! The plugin, in headless apps. With `GPU_SORT_BASELINE` set, they run at WebGPU's default limits.
+
+mod bad_input;
+mod billboards;
+mod faults;
+mod frame;
+mod gameplay;
+#[expect(dead_code, reason = "Bevy makes the device here")]
+#[path = "../support/gpu.rs"]
+mod gpu;
+#[path = "../support/headless.rs"]
+mod headless;
+mod mesh_changes;
+mod mesh_looks;
+mod mesh_order;
+mod particles;
+mod scene;
+mod shader_api;
+mod views;

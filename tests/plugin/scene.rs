@@ -1,0 +1,264 @@
+//! A headless app with a camera at the origin, and short ways to put things before it.
+
+use std::{
+    mem::offset_of,
+    sync::{
+        Mutex, Once,
+        mpsc::{Receiver, channel},
+    },
+    time::Duration,
+};
+
+use bevy::{
+    diagnostic::{DiagnosticPath, DiagnosticsStore},
+    log::tracing_subscriber,
+    prelude::*,
+    render::{
+        settings::{WgpuSettings, WgpuSettingsPriority},
+        storage::ShaderBuffer,
+    },
+};
+use bevy_gpu_sort::{GpuSortDiagnostics, NoOrder, SortId, prelude::*};
+use bytemuck::{Pod, Zeroable};
+
+use crate::{
+    frame::{self, Capture, Frame, SIDE, View},
+    headless,
+};
+
+pub const RED: LinearRgba = LinearRgba::new(1.0, 0.0, 0.0, 0.5);
+pub const GREEN: LinearRgba = LinearRgba::new(0.0, 1.0, 0.0, 0.5);
+pub const BLUE: LinearRgba = LinearRgba::new(0.0, 0.0, 1.0, 0.5);
+pub const WHITE: LinearRgba = LinearRgba::new(1.0, 1.0, 1.0, 0.5);
+
+/// The warnings and errors of all tests.
+pub static LOG: Mutex<String> = Mutex::new(String::new());
+
+struct LogWriter;
+
+impl std::io::Write for LogWriter {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        let text = String::from_utf8_lossy(bytes);
+        eprint!("{text}");
+        LOG.lock().unwrap().push_str(&text);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Not the simplest layout: the position is neither first nor aligned to 16 bytes.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Puff {
+    pub age: f32,
+    pub position: Vec3,
+    pub color: [f32; 4],
+    pub size: f32,
+    pub rotation: f32,
+}
+
+/// On the camera's axis.
+pub fn puff(depth: f32, color: LinearRgba) -> Puff {
+    Puff { position: Vec3::NEG_Z * depth, color: color.to_f32_array(), size: 1.0, ..default() }
+}
+
+pub fn source(buffer: Handle<ShaderBuffer>) -> ParticleSource {
+    ParticleSource::new::<Puff>(buffer).position(offset_of!(Puff, position))
+}
+
+pub fn billboards() -> Billboards {
+    Billboards {
+        color_field: Some(offset_of!(Puff, color)),
+        size_field: Some(offset_of!(Puff, size)),
+        rotation_field: Some(offset_of!(Puff, rotation)),
+        ..default()
+    }
+}
+
+pub fn at(depth: f32) -> Transform {
+    Transform::from_xyz(0.0, 0.0, -depth)
+}
+
+pub fn glass(color: LinearRgba) -> StandardMaterial {
+    StandardMaterial {
+        base_color: color.into(),
+        alpha_mode: AlphaMode::Blend,
+        unlit: true,
+        cull_mode: None,
+        ..default()
+    }
+}
+
+/// Looks the same from the front, but has another pipeline and so another draw group.
+pub fn other_glass(color: LinearRgba) -> StandardMaterial {
+    StandardMaterial { cull_mode: Some(wgpu::Face::Back), ..glass(color) }
+}
+
+pub fn settings() -> WgpuSettings {
+    match std::env::var_os("GPU_SORT_BASELINE") {
+        Some(_) => {
+            WgpuSettings { priority: WgpuSettingsPriority::WebGPU, limits: default(), ..default() }
+        }
+        None => default(),
+    }
+}
+
+#[derive(Deref, DerefMut)]
+pub struct Scene {
+    #[deref]
+    pub app: App,
+    pub camera: Entity,
+    pub quad: Handle<Mesh>,
+    frames: Receiver<Frame>,
+    as_shipped: bool,
+}
+
+impl Scene {
+    /// Every frame is complete, including the first.
+    pub fn new() -> Self {
+        Self::with(false, default(), |_| ())
+    }
+
+    /// Runs `test` in a [`new`](Self::new) scene, and in one with pipelining and background compilation.
+    pub fn both_ways(test: impl Fn(Scene)) {
+        test(Self::new());
+        test(Self::with(true, default(), |_| ()));
+    }
+
+    pub fn with(as_shipped: bool, plugin: GpuSortPlugin, configure: impl FnOnce(&mut App)) -> Self {
+        Self::on(settings(), as_shipped, plugin, configure)
+    }
+
+    pub fn on(
+        settings: WgpuSettings,
+        as_shipped: bool,
+        plugin: GpuSortPlugin,
+        configure: impl FnOnce(&mut App),
+    ) -> Self {
+        static LOGGING: Once = Once::new();
+        LOGGING.call_once(|| {
+            tracing_subscriber::fmt()
+                .with_ansi(false)
+                .with_max_level(bevy::log::Level::WARN)
+                .with_writer(|| LogWriter)
+                .init()
+        });
+        let mut app = headless::app(settings, as_shipped);
+        let (sender, frames) = channel();
+        frame::install(app.add_plugins(plugin), sender);
+        configure(&mut app);
+        headless::start(&mut app);
+        let camera = headless::camera(app.world_mut(), SIDE, Transform::IDENTITY);
+        let quad = app.world_mut().add_asset(Rectangle::new(1.0, 1.0));
+        Self { app, camera, quad, frames, as_shipped }
+    }
+
+    /// Runs exactly one frame.
+    pub fn frame(&mut self) -> Frame {
+        self.world_mut().resource_mut::<Capture>().0 = true;
+        self.update();
+        self.world_mut().resource_mut::<Capture>().0 = false;
+        self.frames.recv_timeout(Duration::from_secs(300)).expect("a rendered frame")
+    }
+
+    /// Runs exactly one frame, and returns what the first camera saw.
+    pub fn view(&mut self) -> View {
+        self.frame().views.remove(&self.camera).unwrap()
+    }
+
+    /// Runs frames until nothing is compiling.
+    pub fn settle_frame(&mut self) -> Frame {
+        let mut calm_frames = 0;
+        for _ in 0..20_000 {
+            let frame = self.frame();
+            let is_waiting =
+                |view: &View| [&view.entities, &view.particles].contains(&&Err(NoOrder::NotReady));
+            let kernels_wait = frame.views.values().any(is_waiting) || self.kernels_compiling() > 0;
+            calm_frames = if frame.is_compiling || kernels_wait { 0 } else { calm_frames + 1 };
+            if calm_frames == if self.as_shipped { 5 } else { 3 } {
+                return frame;
+            }
+        }
+        panic!("the scene never settled");
+    }
+
+    fn kernels_compiling(&self) -> u32 {
+        self.count(GpuSortDiagnostics::KERNELS_COMPILING)
+    }
+
+    pub fn settle(&mut self) -> View {
+        self.settle_frame().views.remove(&self.camera).unwrap()
+    }
+
+    pub fn count(&self, path: DiagnosticPath) -> u32 {
+        self.world().resource::<DiagnosticsStore>().get(&path).unwrap().value().unwrap_or(0.0)
+            as u32
+    }
+
+    pub fn has_feature(&self, feature: wgpu::Features) -> bool {
+        headless::gpu(self.world()).device.features().contains(feature)
+    }
+
+    pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
+        self.world_mut().spawn(bundle).id()
+    }
+
+    pub fn entity(&mut self, entity: Entity) -> EntityWorldMut<'_> {
+        self.world_mut().entity_mut(entity)
+    }
+
+    pub fn insert_if(&mut self, condition: bool, entity: Entity, bundle: impl Bundle) {
+        if condition {
+            self.entity(entity).insert(bundle);
+        }
+    }
+
+    pub fn set_camera(&mut self, bundle: impl Bundle) {
+        let camera = self.camera;
+        self.entity(camera).insert(bundle);
+    }
+
+    pub fn add_camera(&mut self, transform: Transform) -> Entity {
+        headless::camera(self.world_mut(), SIDE, transform)
+    }
+
+    pub fn asset<A: Asset>(&mut self, asset: impl Into<A>) -> Handle<A> {
+        self.world_mut().add_asset(asset)
+    }
+
+    pub fn buffer<T: Pod>(&mut self, data: &[T]) -> Handle<ShaderBuffer> {
+        self.asset(ShaderBuffer::new(bytemuck::cast_slice(data), default()))
+    }
+
+    pub fn write<T: Pod>(&mut self, buffer: &Handle<ShaderBuffer>, data: &[T]) {
+        let replacement = ShaderBuffer::new(bytemuck::cast_slice(data), default());
+        self.world_mut()
+            .resource_mut::<Assets<ShaderBuffer>>()
+            .insert(buffer, replacement)
+            .unwrap();
+    }
+
+    /// An emitter of billboards.
+    pub fn emitter(&mut self, puffs: &[Puff]) -> Entity {
+        let source = source(self.buffer(puffs));
+        self.spawn((source, billboards()))
+    }
+
+    /// An unmarked quad on the camera's axis.
+    pub fn pane(&mut self, depth: f32, material: StandardMaterial) -> Entity {
+        let (mesh, material) = (self.quad.clone(), self.asset::<StandardMaterial>(material));
+        self.spawn((Mesh3d(mesh), MeshMaterial3d(material), at(depth)))
+    }
+
+    pub fn marked(&mut self, depth: f32, material: StandardMaterial) -> Entity {
+        let quad = self.pane(depth, material);
+        self.entity(quad).insert(DepthSorted).id()
+    }
+
+    pub fn ids(&self, entities: &[Entity]) -> Vec<u32> {
+        entities.iter().map(|&entity| self.world().get::<SortId>(entity).unwrap().get()).collect()
+    }
+}
