@@ -60,7 +60,7 @@ fn spawn(
     let shapes = shapes.map(|shape| meshes.add(shape));
     let glass = |hue: usize| StandardMaterial {
         perceptual_roughness: 0.3,
-        ..Color::hsla(hue as f32 * 22.5, 0.9, 0.55, 0.4).into()
+        ..Color::hsla(hue as f32 * 22.5, 0.9, 0.55, 0.3).into()
     };
     let colors: Vec<_> = (0..16).map(|hue| materials.add(glass(hue))).collect();
 

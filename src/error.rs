@@ -6,9 +6,9 @@
 #[expect(missing_docs, reason = "the messages explain the fields")]
 pub enum SortError {
     #[error(
-        "the bit range {start}..{end} is empty or too wide; use a non-empty range within 0..32"
+        "the bit range {start}..{end} is empty or too wide; use a non-empty range within 0..{key_bits}"
     )]
-    BadBitRange { start: u32, end: u32 },
+    BadBitRange { start: u32, end: u32, key_bits: u32 },
 
     #[error(
         "the {buffer} buffer has {size} bytes but needs {needed}; enlarge it or lower the capacity"
@@ -53,6 +53,23 @@ pub enum SortError {
          limits, or sort on the CPU"
     )]
     UnsupportedDevice { limit: &'static str, allowed: u32, needed: u32 },
+
+    #[error("this sort has segments, but got no offsets; pass them")]
+    MissingOffsets,
+
+    #[error("this sort has no segments, but got offsets; use `SortSpec::segments`")]
+    UnusedOffsets,
+
+    #[error(
+        "the offsets are too few or go backwards; pass one more than the {segments} segments, ascending"
+    )]
+    BadOffsets { segments: u32 },
+
+    #[error("the cell size is {0}; use a positive, finite one, near the radius of most queries")]
+    BadCellSize(String),
+
+    #[error("cannot sort {0}")]
+    Unsupported(&'static str),
 
     #[error("{0}")]
     BadLayout(String),

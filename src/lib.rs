@@ -1,5 +1,6 @@
 #![doc = include_str!("crate.md")]
 
+mod cell;
 pub mod cpu;
 mod error;
 pub mod gpu;
@@ -8,15 +9,20 @@ mod key;
 mod plugin;
 mod shaders;
 mod spec;
+pub mod wgsl;
 
+pub use cell::{CellSize, GridAxes};
 pub use error::SortError;
 pub use key::SortKey;
 #[cfg(feature = "bevy")]
 pub use plugin::{
     GpuSortPlugin, GpuSortSystems,
+    buffer_sort::{BufferSort, BuffersSorted},
     diagnostics::GpuSortDiagnostics,
     entities::{DepthSorted, SortId},
     gameplay::{EntityOrder, SortOrigin, SortedEntities, SortedEntity},
+    grids::{SpatialGrid, SpatialGrids},
+    nearby::{Nearby, NearbyPlugin, Neighbour},
     particles::{BillboardBlend, Billboards, ParticleKey, ParticleSource},
     viewpoint::{Metric, SortCamera},
     views::{NoOrder, SortedIds, SortedIndices},
@@ -27,7 +33,8 @@ pub use spec::{Order, SortSpec};
 #[cfg(feature = "bevy")]
 pub mod prelude {
     pub use crate::{
-        BillboardBlend, Billboards, DepthSorted, GpuSortPlugin, GpuSortSystems, Metric,
-        ParticleKey, ParticleSource, SortCamera, SortOrigin, SortedEntities, SortedIndices,
+        BillboardBlend, Billboards, CellSize, DepthSorted, GpuSortPlugin, GpuSortSystems, Metric,
+        Nearby, NearbyPlugin, ParticleKey, ParticleSource, SortCamera, SortOrigin, SortedEntities,
+        SortedIndices, SpatialGrid, SpatialGrids,
     };
 }

@@ -18,19 +18,33 @@ macro_rules! embed {
 
 /// What the crate compiles itself. A module stands before those that import it.
 pub(crate) const COMPUTE: &[&[ShaderFile]] = &[
+    SHARED,
     SORT,
     #[cfg(feature = "bevy")]
     PLUGIN,
 ];
 
-const SORT: &[ShaderFile] = embed![
+/// The modules that users' shaders can import.
+pub(crate) fn library() -> impl Iterator<Item = &'static ShaderFile> {
+    SHARED.iter().chain(API)
+}
+
+const API: &[ShaderFile] = embed!["api/grid.wgsl", "api/sorted.wgsl", "api/workgroup_sort.wgsl",];
+
+const SHARED: &[ShaderFile] = embed![
     "common/key.wgsl",
     "common/math.wgsl",
+    "common/cell.wgsl",
+    "common/view.wgsl",
+    "common/particle.wgsl",
     "workgroup/thread.wgsl",
     "workgroup/memory.wgsl",
     "workgroup/scan.wgsl",
-    "workgroup/rank.wgsl",
     "workgroup/sort.wgsl",
+];
+
+const SORT: &[ShaderFile] = embed![
+    "workgroup/rank.wgsl",
     "kernels/request.wgsl",
     "kernels/tile.wgsl",
     "kernels/in_place.wgsl",
@@ -43,21 +57,31 @@ const SORT: &[ShaderFile] = embed![
     "kernels/sample/segment.wgsl",
     "kernels/sample/splitters.wgsl",
     "kernels/sample/gather.wgsl",
+    "kernels/sample/jobs.wgsl",
     "kernels/sample/output.wgsl",
     "kernels/sample/choose_first.wgsl",
     "kernels/sample/choose_second.wgsl",
     "kernels/sample/partition.wgsl",
     "kernels/sample/finish.wgsl",
+    "kernels/segmented/clear.wgsl",
+    "kernels/segmented/windows.wgsl",
+    "kernels/indirect/extract.wgsl",
+    "kernels/indirect/permute.wgsl",
+    "kernels/merge/runs.wgsl",
+    "kernels/merge/tiles.wgsl",
+    "kernels/merge/pass.wgsl",
+    "kernels/grid/points.wgsl",
+    "kernels/grid/keys.wgsl",
+    "kernels/grid/ranges.wgsl",
 ];
 
 #[cfg(feature = "bevy")]
 const PLUGIN: &[ShaderFile] = embed![
-    "common/view.wgsl",
-    "common/particle.wgsl",
     "kernels/order/candidates.wgsl",
     "kernels/order/compact.wgsl",
     "kernels/particles/gather.wgsl",
     "kernels/particles/keys.wgsl",
+    "kernels/particles/custom_keys.wgsl",
     "kernels/entities/view_keys.wgsl",
     "kernels/entities/origin_keys.wgsl",
     "kernels/draw/types.wgsl",
@@ -67,11 +91,6 @@ const PLUGIN: &[ShaderFile] = embed![
     "kernels/draw/commands.wgsl",
     "kernels/draw/records.wgsl",
 ];
-
-/// The modules that shaders compiled by Bevy can import.
-#[cfg(feature = "bevy")]
-pub(crate) const LIBRARY: &[ShaderFile] =
-    embed!["common/key.wgsl", "common/view.wgsl", "common/particle.wgsl", "api/sorted.wgsl",];
 
 #[cfg(feature = "draw")]
 pub(crate) const BILLBOARD: ShaderFile = (embed!["render/billboard.wgsl",])[0];

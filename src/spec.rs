@@ -1,6 +1,6 @@
 //! The description of a sort, shared by all engines.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use crate::{SortError, SortKey, key::KeyType};
 
@@ -19,8 +19,32 @@ pub enum Order {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Values {
     None,
-    Given,
+    /// Of this many bytes each.
+    Given(u32),
     Indices,
+}
+
+impl Values {
+    pub fn size(self) -> u32 {
+        match self {
+            Self::None => 0,
+            Self::Given(size) => size,
+            Self::Indices => 4,
+        }
+    }
+
+    pub fn are_given(self) -> bool {
+        matches!(self, Self::Given(_))
+    }
+}
+
+/// What the buffer of keys holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Elements {
+    Keys,
+    Records { size: u32, key_offset: u32 },
+    KeyFunction(Arc<str>),
+    Comparator(Arc<str>),
 }
 
 /// What to sort, and how.
@@ -32,9 +56,18 @@ pub(crate) enum Values {
 /// # use bevy_gpu_sort::SortSpec;
 /// let far_to_near = SortSpec::indices::<f32>(1_000_000).descending();
 /// let by_cell = SortSpec::pairs::<u32>(65_536).bits(0..20);
+/// let by_layer_then_depth = SortSpec::pairs::<u64>(65_536).bits(0..40);
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(
+    feature = "bevy",
+    derive(bevy::reflect::Reflect),
+    reflect(opaque, Clone, Debug, PartialEq)
+)]
 pub struct SortSpec {
+    pub(crate) elements: Elements,
+    pub(crate) key_bits: u32,
+    pub(crate) segments: Option<u32>,
     pub(crate) key: KeyType,
     pub(crate) values: Values,
     pub(crate) capacity: u32,
@@ -50,7 +83,7 @@ impl SortSpec {
 
     /// Sorts up to `capacity` keys, and moves a 32-bit value along with each.
     pub fn pairs<K: SortKey>(capacity: u32) -> Self {
-        Self::new::<K>(Values::Given, capacity)
+        Self::new::<K>(Values::Given(4), capacity)
     }
 
     /// Sorts up to `capacity` keys, and overwrites the values with the index that each key came from.
@@ -58,8 +91,35 @@ impl SortSpec {
         Self::new::<K>(Values::Indices, capacity)
     }
 
+    /// Sorts up to `capacity` elements with a stable merge sort. `wgsl` defines their type `Element`,
+    /// of at most 220 bytes, and `fn less(a: Element, b: Element) -> bool`.
+    ///
+    /// If `less` is no strict weak order, the buffers may end up with any of the elements in any
+    /// order, but the sort ends and writes nowhere else.
+    ///
+    /// ```
+    /// # use bevy_gpu_sort::SortSpec;
+    /// let by_rank_then_score = SortSpec::by_comparator(10_000, "
+    ///     struct Element { rank: u32, score: f32 }
+    ///     fn less(a: Element, b: Element) -> bool {
+    ///         return a.rank < b.rank || (a.rank == b.rank && a.score > b.score);
+    ///     }").with_indices();
+    /// ```
+    pub fn by_comparator(capacity: u32, wgsl: &str) -> Self {
+        Self { elements: Elements::Comparator(wgsl.into()), ..Self::keys::<u32>(capacity) }
+    }
+
     fn new<K: SortKey>(values: Values, capacity: u32) -> Self {
-        Self { key: K::TYPE, values, capacity, order: Order::Ascending, bits: 0..u32::BITS }
+        Self {
+            key: K::TYPE,
+            values,
+            capacity,
+            order: Order::Ascending,
+            bits: 0..K::BITS,
+            key_bits: K::BITS,
+            elements: Elements::Keys,
+            segments: None,
+        }
     }
 
     /// Puts the greatest key first.
@@ -74,18 +134,95 @@ impl SortSpec {
 
     /// Compares only these bits, counted from the least significant. Fewer bits can take fewer passes.
     ///
-    /// For `i32` and `f32` they are bits of the key's order-preserving form, so a range that ends
-    /// at 32 gives the natural order, only coarser.
+    /// For signed and floating-point keys they are bits of the key's order-preserving form, so a range
+    /// that includes the top bit gives the natural order, only coarser.
     pub fn bits(self, bits: Range<u32>) -> Self {
         Self { bits, ..self }
     }
 
+    /// Moves a value of `size` bytes, a multiple of 4, along with each key.
+    ///
+    /// ```
+    /// # use bevy_gpu_sort::SortSpec;
+    /// let with_matrices = SortSpec::keys::<f32>(10_000).with_values(64);
+    /// ```
+    pub fn with_values(self, size: u32) -> Self {
+        Self { values: Values::Given(size), ..self }
+    }
+
+    /// Overwrites the values with the index that each key came from.
+    pub fn with_indices(self) -> Self {
+        Self { values: Values::Indices, ..self }
+    }
+
+    /// The buffer of keys holds records of `size` bytes, which move whole, with the key at `key_offset`.
+    /// Both are multiples of 4.
+    ///
+    /// ```
+    /// # use bevy_gpu_sort::SortSpec;
+    /// let interleaved_keys_and_values = SortSpec::keys::<u32>(10_000).in_records(8, 0);
+    /// ```
+    pub fn in_records(self, size: u32, key_offset: u32) -> Self {
+        Self { elements: Elements::Records { size, key_offset }, ..self }
+    }
+
+    /// The buffer of keys holds elements, which move whole. `wgsl` defines their type `Element` and
+    /// `fn key(element: Element)`, which returns the key type, or for 64 bits `vec2<u32>(low, high)`.
+    ///
+    /// ```
+    /// # use bevy_gpu_sort::SortSpec;
+    /// let by_speed = SortSpec::keys::<f32>(10_000).key_function("
+    ///     struct Element { position: vec3<f32>, velocity: vec3<f32> }
+    ///     fn key(element: Element) -> f32 { return length(element.velocity); }");
+    /// ```
+    pub fn key_function(self, wgsl: &str) -> Self {
+        Self { elements: Elements::KeyFunction(wgsl.into()), ..self }
+    }
+
+    /// Sorts `count` ranges, each by itself. Range `i` goes from `offsets[i]` up to `offsets[i + 1]`, so
+    /// there are `count + 1` ascending offsets. They are clamped to the number of elements, elements
+    /// outside all ranges stay where they are, and indices count from the start of the buffer.
+    ///
+    /// On the GPU, offsets that go backwards give other ranges than were meant, but lose nothing.
+    ///
+    /// ```
+    /// # use bevy_gpu_sort::SortSpec;
+    /// let lights_by_tile = SortSpec::pairs::<f32>(1 << 20).segments(8_160);
+    /// ```
+    pub fn segments(self, count: u32) -> Self {
+        Self { segments: Some(count), ..self }
+    }
+
     /// The bits that are compared.
-    pub(crate) fn key_mask(&self) -> Result<u32, SortError> {
+    pub(crate) fn key_mask(&self) -> Result<u64, SortError> {
         let Range { start, end } = self.bits;
-        if start >= end || end > u32::BITS {
-            return Err(SortError::BadBitRange { start, end });
+        if start >= end || end > self.key_bits {
+            return Err(SortError::BadBitRange { start, end, key_bits: self.key_bits });
         }
-        Ok(u32::MAX >> (u32::BITS - (end - start)) << start)
+        Ok(u64::MAX >> (u64::BITS - (end - start)) << start)
+    }
+
+    /// What the GPU needs of a spec.
+    pub(crate) fn check(&self) -> Result<(), SortError> {
+        self.key_mask()?;
+        let key_size = self.key_bits / 8;
+        match (&self.elements, self.values) {
+            (_, Values::Given(size)) if size == 0 || size % 4 != 0 => Err(SortError::BadLayout(
+                format!("a value has {size} bytes; use a positive multiple of 4"),
+            )),
+            (&Elements::Records { size, key_offset }, _)
+                if (size | key_offset) % 4 != 0 || key_offset.saturating_add(key_size) > size =>
+            {
+                Err(SortError::BadLayout(format!(
+                    "the key at byte {key_offset} needs {key_size} bytes within a record of {size}; use multiples of 4 that fit"
+                )))
+            }
+            (Elements::Comparator(_), _) if self.segments.is_some() || self.bits != (0..32) => {
+                Err(SortError::Unsupported(
+                    "segments or a bit range with a comparator; have `less` compare those",
+                ))
+            }
+            _ => Ok(()),
+        }
     }
 }

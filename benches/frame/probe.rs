@@ -3,7 +3,10 @@
 use std::time::{Duration, Instant};
 
 use bevy::{
-    core_pipeline::{core_3d::Transparent3d, schedule::camera_driver},
+    core_pipeline::{
+        core_3d::{Transparent3d, TransparentSortingInfo3d},
+        schedule::camera_driver,
+    },
     diagnostic::DiagnosticsStore,
     prelude::*,
     render::{
@@ -52,17 +55,20 @@ impl Probe {
             app.add_plugins(plugin);
         }
         headless::start(&mut app);
-        let timer = Timer::new(&headless::gpu(app.world()));
+        let [timer, frame_timer] = [(); 2].map(|()| Timer::new(&headless::gpu(app.world())));
+
+        let warm_up = move |stamps: Res<Stamps>| _ = stamps.1.then(|| timer.warm_up());
         let stamps = (
-            stamp::<0>.before(GpuSortSystems::Simulate),
+            warm_up,
+            stamp::<0>.before(GpuSortSystems::BuildGrids),
             stamp::<2>.in_set(GpuSortSystems::Simulate),
             stamp::<3>.in_set(GpuSortSystems::Consume).before(camera_driver),
             stamp::<1>.after(camera_driver),
         );
         app.sub_app_mut(RenderApp)
-            .insert_resource(Stamps(timer.queries.clone(), false))
+            .insert_resource(Stamps(frame_timer.queries.clone(), false))
             .add_systems(RenderGraph, stamps.chain().in_set(RenderGraphSystems::Render));
-        Self { app, timer }
+        Self { app, timer: frame_timer }
     }
 
     /// `change` runs before each frame, untimed. The CPU time ends when the frame is submitted.
@@ -110,7 +116,10 @@ impl Probe {
         {
             let mut index = 0;
             while let Some((_, item)) = phase.items.get_index(index) {
-                draws += usize::from(item.entity.1.id() != Entity::PLACEHOLDER);
+                draws += usize::from(matches!(
+                    item.sorting_info,
+                    TransparentSortingInfo3d::Sorted { .. }
+                ));
                 index += item.batch_range.len().max(1);
             }
         }

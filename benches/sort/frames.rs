@@ -15,44 +15,6 @@ use crate::{
 
 const REPEATS: usize = 7;
 
-/// Keeps the GPU from overlapping what comes before and after it, as a CUDA stream does.
-struct Fence(wgpu::ComputePipeline, wgpu::BindGroup);
-
-impl Fence {
-    fn new(gpu: &Gpu) -> Self {
-        let source = "@group(0) @binding(0) var<storage, read_write> word: u32;
-            @compute @workgroup_size(1) fn main() { word = 0u; }";
-        let module = gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label: None,
-            source: wgpu::ShaderSource::Wgsl(source.into()),
-        });
-        let pipeline = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: None,
-            layout: None,
-            module: &module,
-            entry_point: None,
-            compilation_options: Default::default(),
-            cache: None,
-        });
-        let bind_group = gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &pipeline.get_bind_group_layout(0),
-            entries: &[wgpu::BindGroupEntry {
-                binding: 0,
-                resource: gpu.upload(&[0u32]).as_entire_binding(),
-            }],
-        });
-        Self(pipeline, bind_group)
-    }
-
-    /// wgpu puts a barrier before a dispatch that may write a buffer again, even one of no workgroups.
-    fn record(&self, pass: &mut wgpu::ComputePass) {
-        pass.set_pipeline(&self.0);
-        pass.set_bind_group(0, &self.1, &[]);
-        pass.dispatch_workgroups(0, 0, 0);
-    }
-}
-
 struct Frame {
     input: wgpu::Buffer,
     keys: wgpu::Buffer,
@@ -63,8 +25,7 @@ struct Frame {
 pub struct Frames<'a> {
     gpu: &'a Gpu,
     args: &'a Args,
-    timer: Timer,
-    fence: Fence,
+    timer: &'a Timer,
     workload: &'a Workload,
     frames: Vec<Frame>,
     /// The values of pairs are their indices too, which lets one check serve both.
@@ -73,7 +34,7 @@ pub struct Frames<'a> {
 }
 
 impl<'a> Frames<'a> {
-    pub fn new(gpu: &'a Gpu, args: &'a Args, workload: &'a Workload) -> Self {
+    pub fn new(gpu: &'a Gpu, timer: &'a Timer, args: &'a Args, workload: &'a Workload) -> Self {
         let longest = workload.frames.iter().map(Vec::len).max().unwrap() as u32;
         let capacity = args.capacity.map_or(longest, |size| size.0.max(longest));
         let usage = wgpu::BufferUsages::STORAGE
@@ -88,8 +49,8 @@ impl<'a> Frames<'a> {
         Self {
             gpu,
             args,
-            timer: Timer::new(gpu),
-            fence: Fence::new(gpu),
+            timer,
+
             workload,
             frames: workload.frames.iter().map(frame).collect(),
             indices: gpu.upload(&(0..capacity).collect::<Vec<_>>()),
@@ -128,7 +89,7 @@ impl<'a> Frames<'a> {
                 sort.record_dispatches(pass, self.capacity, dispatches);
                 // Larger sorts wait for each other anyway, since they share scratch.
                 if sorts.len() > 1 && sort.kernels(self.capacity).len() == 1 {
-                    self.fence.record(pass);
+                    self.timer.fence(pass);
                 }
             }
         };
@@ -161,7 +122,7 @@ impl<'a> Frames<'a> {
             self.restore();
             self.timer.time(spans as u32, &record)
         };
-        median((0..=REPEATS).map(once).skip(1).flatten().collect())
+        self.timer.at_full_speed(|| median((0..=REPEATS).map(once).skip(1).flatten().collect()))
     }
 
     fn restore(&self) {

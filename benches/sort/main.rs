@@ -105,6 +105,7 @@ fn main() {
     let adapter = gpu::adapter();
     let features = Timer::FEATURES | (adapter.features() & wgpu::Features::SUBGROUP);
     let gpu = Gpu::new(&adapter, features, adapter.limits());
+    let timer = Timer::new(&gpu);
     let accelerated = lampshade::KeyValueSoaSorter::requirements(&adapter).accelerated;
     eprintln!("{}; lampshade's fast path: {accelerated}", adapter.get_info().name);
 
@@ -136,7 +137,7 @@ fn main() {
                     .step_by(2)
                     .for_each(|keys| keys.truncate(count.div_ceil(100)));
             }
-            let frames = Frames::new(&gpu, &args, &workload);
+            let frames = Frames::new(&gpu, &timer, &args, &workload);
             let prepared = in_parallel(&sorters, |sorter| {
                 sorter.as_ref().map(|sorter| frames.prepare(sorter))
             });

@@ -63,7 +63,7 @@ fn puff(index: u32, life: f32) -> Particle {
 
 fn ember(index: u32, life: f32) -> Particle {
     let position = path(0u, life) + random_direction(index) * (0.1 + 1.7 * life) * random(index + 1000000u).x;
-    return Particle(position, 0.06, vec4(14.0, 5.0, 1.0, 1.0 - life), life, 0.0, 0.0);
+    return Particle(position, 0.045, vec4(14.0, 5.0, 1.0, 1.0 - life), life, 0.0, 0.0);
 }
 
 @compute @workgroup_size(64)

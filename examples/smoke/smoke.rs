@@ -18,7 +18,7 @@ use crate::{Particle, emitter, sprite};
 /// As in `simulate.wgsl`.
 const PLUMES: u32 = 3;
 const PUFFS_PER_PLUME: u32 = 32_768;
-const EMBERS: u32 = 2_048;
+const EMBERS: u32 = 1_024;
 const PARTICLES: u32 = PLUMES * PUFFS_PER_PLUME + EMBERS;
 
 #[derive(Resource)]

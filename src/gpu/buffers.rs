@@ -2,6 +2,7 @@
 
 use wgpu::{Buffer, BufferBinding, BufferSize, BufferUsages, Device, Limits};
 
+use super::plan::Slot;
 use crate::{SortError, SortSpec, spec::Values};
 
 /// The size of a key, a value or a count.
@@ -13,12 +14,13 @@ pub struct SortBuffers<'a> {
     keys: &'a Buffer,
     values: Option<&'a Buffer>,
     count: Option<(&'a Buffer, u32)>,
+    offsets: Option<&'a Buffer>,
 }
 
 impl<'a> SortBuffers<'a> {
-    /// The keys, from the start of this buffer.
+    /// The keys, or the records or elements that hold them, from the start of this buffer.
     pub fn new(keys: &'a Buffer) -> Self {
-        Self { keys, values: None, count: None }
+        Self { keys, values: None, count: None, offsets: None }
     }
 
     /// The values, or the place for the indices.
@@ -32,34 +34,65 @@ impl<'a> SortBuffers<'a> {
         Self { count: Some((buffer, word)), ..self }
     }
 
-    pub(super) fn check(self, spec: &SortSpec, limits: &Limits) -> Result<Checked<'a>, SortError> {
-        let size = u64::from(spec.capacity) * WORD;
-        let keys = storage("keys", self.keys, size, limits)?;
-        let values = match (spec.values, self.values) {
-            (Values::None, None) => None,
+    /// The `u32` offsets of a sort with [`segments`](SortSpec::segments).
+    pub fn offsets(self, offsets: &'a Buffer) -> Self {
+        Self { offsets: Some(offsets), ..self }
+    }
+
+    pub(crate) fn has_count(&self) -> bool {
+        self.count.is_some()
+    }
+
+    pub(super) fn check(
+        self,
+        spec: &SortSpec,
+        element_size: u32,
+        limits: &Limits,
+    ) -> Result<Bindings<'a>, SortError> {
+        let array = |name, buffer, size: u32| {
+            storage(name, buffer, u64::from(spec.capacity) * u64::from(size), limits)
+        };
+        let mut slots = vec![(Slot::Keys, array("keys", self.keys, element_size)?)];
+        match (spec.values, self.values) {
+            (Values::None, None) => {}
             (Values::None, Some(_)) => return Err(SortError::UnusedValues),
             (_, None) => return Err(SortError::MissingValues),
-            (_, Some(values)) => Some(storage("values", values, size, limits)?),
-        };
-        let count_buffer = self.count.map(|(buffer, _)| buffer);
-        for (first, second, aliased) in [
-            ("keys", "values", self.values == Some(self.keys)),
-            ("keys", "count", count_buffer == Some(self.keys)),
-            ("values", "count", self.values.is_some() && self.values == count_buffer),
-        ] {
-            if aliased {
+            (_, Some(values)) => {
+                slots.push((Slot::Values, array("values", values, spec.values.size())?))
+            }
+        }
+        match (spec.segments, self.offsets) {
+            (None, None) => {}
+            (None, Some(_)) => return Err(SortError::UnusedOffsets),
+            (Some(_), None) => return Err(SortError::MissingOffsets),
+            (Some(count), Some(offsets)) => slots.push((
+                Slot::Named("offsets"),
+                storage("offsets", offsets, (u64::from(count) + 1) * WORD, limits)?,
+            )),
+        }
+        // The count and the offsets are only read, so those two may share a buffer.
+        let all = [
+            ("keys", Some(self.keys)),
+            ("values", self.values),
+            ("count", self.count.map(|(buffer, _)| buffer)),
+            ("offsets", self.offsets),
+        ];
+        for (index, &(first, written)) in all[..2].iter().enumerate() {
+            if let Some(&(second, _)) =
+                all[index + 1..].iter().find(|(_, other)| other.is_some() && *other == written)
+            {
                 return Err(SortError::Aliased { first, second });
             }
         }
-        let count = self.count.map(|(buffer, word)| GpuCount::new(buffer, word, limits));
-        Ok(Checked { keys, values, count: count.transpose()? })
+        let count =
+            self.count.map(|(buffer, word)| GpuCount::new(buffer, word, limits)).transpose()?;
+        Ok(Bindings { slots, count })
     }
 }
 
 /// Bindings that wgpu will accept.
-pub(super) struct Checked<'a> {
-    pub keys: BufferBinding<'a>,
-    pub values: Option<BufferBinding<'a>>,
+pub(crate) struct Bindings<'a> {
+    pub slots: Vec<(Slot, BufferBinding<'a>)>,
     pub count: Option<GpuCount<'a>>,
 }
 

@@ -15,14 +15,20 @@ use super::{
     count_table::CountTable,
     tuning::{Shape, Subgroups, Tuning},
     unroll::{MAX_ITEMS, unroll},
+    user::UserModule,
 };
 use crate::{SortError, shaders};
+
+pub(super) const CAPABILITIES: Capabilities =
+    Capabilities::SUBGROUP.union(Capabilities::SHADER_FLOAT16_IN_FLOAT32);
+
+const USER_MODULE: &str = "bevy_gpu_sort::user";
 
 /// Which of wgpu's run-time checks a kernel is compiled with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Checks {
+    All,
     /// For kernels whose loops end whatever the buffers hold. Bounded loops are not unrolled.
-    #[cfg_attr(not(feature = "bevy"), expect(dead_code))]
     Bounds,
     /// None, which makes a sort up to twice as fast. Only for kernels whose loops end and whose
     /// indices stay in bounds whatever the caller's buffers hold. The sort kernels qualify: they
@@ -36,11 +42,28 @@ pub(crate) struct Variant {
     pub path: &'static str,
     defs: BTreeMap<&'static str, u32>,
     checks: Checks,
+    user: Option<Arc<str>>,
 }
 
 impl Variant {
     pub fn new(path: &'static str, checks: Checks) -> Self {
-        Self { path, defs: BTreeMap::new(), checks }
+        Self { path, defs: BTreeMap::new(), checks, user: None }
+    }
+
+    pub fn checks(self, checks: Checks) -> Self {
+        Self { checks, ..self }
+    }
+
+    /// Lets the kernel import the user's WGSL.
+    pub fn user(self, user: Option<&UserModule>) -> Self {
+        match user {
+            Some(user) => Self { user: Some(user.source.clone()), checks: user.checks, ..self },
+            None => self,
+        }
+    }
+
+    pub fn defs(&self) -> impl Iterator<Item = (&'static str, u32)> {
+        self.defs.iter().map(|(&name, &value)| (name, value))
     }
 
     pub fn number(mut self, name: &'static str, value: u32) -> Self {
@@ -51,11 +74,11 @@ impl Variant {
     /// What `thread.wgsl` and `memory.wgsl` need to know.
     pub fn workgroup(self, tuning: &Tuning, shape: Shape, memory_words: u32) -> Self {
         assert!(shape.items <= MAX_ITEMS);
-        self.number("THREADS", shape.threads)
-            .number("ITEMS", shape.items)
-            .number("MEMORY_WORDS", memory_words)
-            .flag("PADDED", tuning.padded)
-            .flag("SUBGROUPS", tuning.subgroups != Subgroups::None)
+        self.number("SORT_THREADS", shape.threads)
+            .number("SORT_ITEMS", shape.items)
+            .number("SORT_MEMORY_WORDS", memory_words)
+            .flag("SORT_PADDED", tuning.padded)
+            .flag("SORT_SUBGROUPS", tuning.subgroups != Subgroups::None)
     }
 
     pub fn flag(self, name: &'static str, on: bool) -> Self {
@@ -71,7 +94,7 @@ pub(crate) struct Kernel {
 }
 
 impl Kernel {
-    /// Binds buffers by their names in WGSL. Those that this variant does not declare are left out.
+    /// Binds buffers by their names in WGSL. Those that this variant does not use are left out.
     pub fn bind(
         &self,
         device: &wgpu::Device,
@@ -99,8 +122,10 @@ pub(crate) struct Compiler {
     device: wgpu::Device,
     pub(super) count_table: CountTable,
     sources: HashMap<&'static str, String>,
+    /// Modules that import the user's, and so are added with it.
+    user_modules: Vec<(&'static str, String)>,
     composer: Mutex<Composer>,
-    kernels: Mutex<HashMap<Variant, Arc<Kernel>>>,
+    kernels: Mutex<HashMap<Variant, Result<Arc<Kernel>, SortError>>>,
 }
 
 impl Compiler {
@@ -109,65 +134,63 @@ impl Compiler {
         device: &wgpu::Device,
         edit: impl Fn(&str, &str) -> String,
     ) -> Result<Self, SortError> {
-        let capabilities = Capabilities::default()
-            | Capabilities::SUBGROUP
-            | Capabilities::SHADER_FLOAT16_IN_FLOAT32;
-        let mut composer = Composer::default().with_capabilities(capabilities);
+        let mut composer = Composer::default().with_capabilities(CAPABILITIES);
         let mut sources = HashMap::new();
+        let mut user_modules = Vec::new();
         for file in shaders::COMPUTE.iter().copied().flatten() {
             let source = unroll(&edit(file.path, file.source));
-            if source.contains("#define_import_path") {
-                let added = composer.add_composable_module(ComposableModuleDescriptor {
-                    source: &source,
-                    file_path: file.path,
-                    ..Default::default()
-                });
-                if let Err(error) = added {
-                    return Err(SortError::Shader(error.emit_to_string(&composer)));
-                }
-            } else {
+            if !source.contains("#define_import_path") {
                 sources.insert(file.path, source);
+            } else if source.contains(USER_MODULE) {
+                user_modules.push((file.path, source));
+            } else {
+                add_module(&mut composer, file.path, &source)?;
             }
         }
         Ok(Self {
             device: device.clone(),
             count_table: CountTable::new(device),
             sources,
+            user_modules,
             composer: Mutex::new(composer),
             kernels: Mutex::default(),
         })
     }
 
-    /// The kernel, if it is compiled already.
-    pub fn cached(&self, variant: &Variant) -> Option<Arc<Kernel>> {
+    /// The outcome, if the kernel has been compiled already.
+    pub fn cached(&self, variant: &Variant) -> Option<Result<Arc<Kernel>, SortError>> {
         self.kernels.lock().unwrap().get(variant).cloned()
     }
 
     pub fn kernel(&self, variant: &Variant) -> Result<Arc<Kernel>, SortError> {
-        if let Some(kernel) = self.cached(variant) {
-            return Ok(kernel);
-        }
-        let kernel = Arc::new(self.compile(variant, self.compose(variant)?));
-        self.kernels.lock().unwrap().insert(variant.clone(), kernel.clone());
-        Ok(kernel)
+        self.cached(variant).unwrap_or_else(|| {
+            let kernel =
+                self.compose(variant).map(|module| Arc::new(self.compile(variant, module)));
+            self.kernels.lock().unwrap().insert(variant.clone(), kernel.clone());
+            kernel
+        })
     }
 
     fn compose(&self, variant: &Variant) -> Result<naga::Module, SortError> {
         let mut composer = self.composer.lock().unwrap();
-        let module = composer.make_naga_module(NagaModuleDescriptor {
-            source: &self.sources[variant.path],
-            file_path: variant.path,
-            shader_defs: (variant.defs.iter())
-                .map(|(name, value)| (name.to_string(), ShaderDefValue::UInt(*value)))
-                .collect(),
-            ..Default::default()
-        });
-        module.map_err(|error| SortError::Shader(error.emit_to_string(&composer)))
+        if let Some(user) = &variant.user {
+            add_module(
+                &mut composer,
+                "your WGSL",
+                &format!("#define_import_path {USER_MODULE}\n{user}"),
+            )?;
+            self.user_modules
+                .iter()
+                .try_for_each(|(path, source)| add_module(&mut composer, path, source))?;
+        }
+        compose_with(&mut composer, variant.path, &self.sources[variant.path], variant.defs())
     }
 
-    fn compile(&self, variant: &Variant, module: naga::Module) -> Kernel {
+    fn compile(&self, variant: &Variant, mut module: naga::Module) -> Kernel {
         let device = &self.device;
         let label = Some(variant.path);
+        // A kernel may declare buffers that only its other variants use.
+        naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
         let (bindings, entries): (_, Vec<_>) = (module.global_variables.iter())
             .filter_map(|(_, global)| first_group_entry(global))
             .map(|(name, entry)| ((name, entry.binding), entry))
@@ -191,6 +214,7 @@ impl Compiler {
             source: wgpu::ShaderSource::Naga(Cow::Owned(module)),
         };
         let checks = match variant.checks {
+            Checks::All => wgpu::ShaderRuntimeChecks::checked(),
             Checks::Proven => wgpu::ShaderRuntimeChecks::unchecked(),
             Checks::Bounds => wgpu::ShaderRuntimeChecks {
                 force_loop_bounding: false,
@@ -213,6 +237,40 @@ impl Compiler {
         });
         Kernel { pipeline, layout, bindings }
     }
+}
+
+fn add_module(composer: &mut Composer, file_path: &str, source: &str) -> Result<(), SortError> {
+    let added = composer.add_composable_module(ComposableModuleDescriptor {
+        source,
+        file_path,
+        ..Default::default()
+    });
+    added.map(drop).map_err(|error| SortError::Shader(error.emit_to_string(composer)))
+}
+
+/// A composer with the modules that users' shaders can import.
+pub(crate) fn library_composer() -> Result<Composer, SortError> {
+    let mut composer = Composer::default().with_capabilities(Capabilities::all());
+    shaders::library()
+        .try_for_each(|file| add_module(&mut composer, file.path, &unroll(file.source)))?;
+    Ok(composer)
+}
+
+pub(crate) fn compose_with<'a>(
+    composer: &mut Composer,
+    file_path: &str,
+    source: &str,
+    defs: impl Iterator<Item = (&'a str, u32)>,
+) -> Result<naga::Module, SortError> {
+    let shader_defs =
+        defs.map(|(name, value)| (name.to_owned(), ShaderDefValue::UInt(value))).collect();
+    let module = composer.make_naga_module(NagaModuleDescriptor {
+        source,
+        file_path,
+        shader_defs,
+        ..Default::default()
+    });
+    module.map_err(|error| SortError::Shader(error.emit_to_string(composer)))
 }
 
 /// The name and layout of a variable, if it is bound in the first group.

@@ -18,12 +18,15 @@
 pub(crate) mod buffers;
 pub(crate) mod compile;
 mod count_table;
-mod plan;
+mod grid;
+pub(crate) mod plan;
 mod scratch;
 mod sorter;
 #[doc(hidden)]
 pub mod tuning;
-mod unroll;
+pub(crate) mod unroll;
+pub(crate) mod user;
 
 pub use buffers::SortBuffers;
+pub use grid::{Grid, GridBuffers, GridSpec};
 pub use sorter::{PreparedSort, Sorter};

@@ -6,9 +6,9 @@ use wgpu::util::DeviceExt;
 
 use super::{
     SortBuffers,
-    buffers::{Checked, shader_bytes},
+    buffers::{Bindings, shader_bytes},
     compile::Compiler,
-    plan::{Grid, Plan, Slot, Step},
+    plan::{Context, Plan, Slot, Step, Workgroups},
     scratch::ScratchPool,
     tuning::Tuning,
 };
@@ -63,7 +63,7 @@ impl Sorter {
     /// The bytes of GPU memory that [`prepare`](Self::prepare) reserves as scratch for `spec`.
     /// A sorter's sorts share their scratch when they are of about the same size.
     pub fn scratch_size(&self, spec: &SortSpec) -> Result<u64, SortError> {
-        Ok(self.plan(spec, false, self.tuning())?.scratch.iter().sum())
+        Ok(Plan::sort(spec, self.context(false))?.scratch.iter().sum())
     }
 
     /// Checks `buffers`, reserves scratch, and compiles any kernel that this sorter has not used yet.
@@ -72,40 +72,40 @@ impl Sorter {
         spec: &SortSpec,
         buffers: SortBuffers,
     ) -> Result<PreparedSort, SortError> {
-        self.prepare_tuned(spec, buffers, self.tuning())
+        let (plan, bindings) = self.plan_sort(spec, buffers, self.tuning())?;
+        self.instantiate(&plan, &bindings)
     }
 
-    pub(crate) fn prepare_tuned(
+    pub(crate) fn plan_sort<'a>(
         &self,
         spec: &SortSpec,
-        buffers: SortBuffers,
+        buffers: SortBuffers<'a>,
         tuning: &Tuning,
+    ) -> Result<(Plan, Bindings<'a>), SortError> {
+        let plan = Plan::sort(spec, Context { tuning, ..self.context(buffers.has_count()) })?;
+        let bindings = buffers.check(spec, plan.element_size, &self.0.limits)?;
+        Ok((plan, bindings))
+    }
+
+    pub(crate) fn instantiate(
+        &self,
+        plan: &Plan,
+        bindings: &Bindings,
     ) -> Result<PreparedSort, SortError> {
-        let buffers = buffers.check(spec, &self.0.limits)?;
-        let plan = self.plan(spec, buffers.count.is_some(), tuning)?;
         let scratch = self.0.scratch.reserve(&self.0.device, &plan.scratch);
-        let dispatch = |step| self.dispatch(step, &buffers, &scratch);
+        // wgpu cannot bind an empty buffer.
+        let dispatches = |steps: &[Step]| {
+            let steps = steps.iter().filter(|_| plan.capacity > 0);
+            steps.map(|step| self.dispatch(step, bindings, &scratch)).collect::<Result<_, _>>()
+        };
         Ok(PreparedSort {
             sorter: self.clone(),
-            capacity: spec.capacity,
+            capacity: plan.capacity,
             small_count: plan.small_count,
-            // wgpu cannot bind an empty buffer.
-            small: (spec.capacity > 0).then(|| dispatch(&plan.small)).transpose()?,
-            large: plan.steps.iter().map(dispatch).collect::<Result<_, _>>()?,
+            small: dispatches(&plan.small)?,
+            large: dispatches(&plan.steps)?,
             _scratch: scratch,
         })
-    }
-
-    /// The kernels that preparing a sort would compile if it had none yet.
-    #[cfg(feature = "bevy")]
-    pub(crate) fn variants(
-        &self,
-        spec: &SortSpec,
-        has_gpu_count: bool,
-        tuning: &Tuning,
-    ) -> Result<Vec<super::compile::Variant>, SortError> {
-        let plan = self.plan(spec, has_gpu_count, tuning)?;
-        Ok(plan.steps.into_iter().chain([plan.small]).map(|step| step.variant).collect())
     }
 
     #[cfg(feature = "bevy")]
@@ -117,19 +117,18 @@ impl Sorter {
         &self.0.tuning
     }
 
-    fn plan(
-        &self,
-        spec: &SortSpec,
-        has_gpu_count: bool,
-        tuning: &Tuning,
-    ) -> Result<Plan, SortError> {
-        Plan::new(spec, has_gpu_count, tuning, &self.0.limits)
+    pub(super) fn device(&self) -> &wgpu::Device {
+        &self.0.device
+    }
+
+    pub(super) fn context(&self, has_gpu_count: bool) -> Context<'_> {
+        Context { tuning: &self.0.tuning, limits: &self.0.limits, has_gpu_count }
     }
 
     fn dispatch(
         &self,
         step: &Step,
-        callers: &Checked,
+        callers: &Bindings,
         scratch: &[Arc<wgpu::Buffer>],
     ) -> Result<Dispatch, SortError> {
         let Shared { device, compiler, .. } = &*self.0;
@@ -144,16 +143,21 @@ impl Sorter {
         });
         let mut bindings = vec![("params", params.as_entire_buffer_binding())];
         bindings.extend(callers.count.iter().map(|count| ("gpu_count", count.binding.clone())));
-        bindings.extend(step.buffers.iter().filter_map(|&(name, slot)| match slot {
-            Slot::Keys => Some((name, callers.keys.clone())),
-            Slot::Values => Some((name, callers.values.clone()?)),
-            Slot::Scratch(index) => Some((name, scratch[index].as_entire_buffer_binding())),
+        bindings.extend(step.buffers.iter().filter_map(|&(name, slot)| {
+            match slot {
+                Slot::Scratch(index) => Some((name, scratch[index].as_entire_buffer_binding())),
+                _ => callers
+                    .slots
+                    .iter()
+                    .find(|(given, _)| *given == slot)
+                    .map(|(_, binding)| (name, binding.clone())),
+            }
         }));
         Ok(Dispatch {
             kernel: step.variant.path,
             pipeline: kernel.pipeline.clone(),
             bind_group: kernel.bind(device, &bindings),
-            grid: step.grid,
+            workgroups: step.workgroups,
         })
     }
 }
@@ -186,7 +190,7 @@ struct Dispatch {
     kernel: &'static str,
     pipeline: wgpu::ComputePipeline,
     bind_group: wgpu::BindGroup,
-    grid: Grid,
+    workgroups: Workgroups,
 }
 
 /// A sort bound to its buffers and scratch, to be recorded any number of times.
@@ -196,7 +200,7 @@ pub struct PreparedSort {
     sorter: Sorter,
     capacity: u32,
     small_count: u32,
-    small: Option<Dispatch>,
+    small: Vec<Dispatch>,
     large: Vec<Dispatch>,
     _scratch: Vec<Arc<wgpu::Buffer>>,
 }
@@ -234,11 +238,11 @@ impl PreparedSort {
         for dispatch in self.dispatches(count).iter().take(limit) {
             pass.set_pipeline(&dispatch.pipeline);
             pass.set_bind_group(0, &dispatch.bind_group, &[]);
-            pass.dispatch_workgroups(dispatch.grid.workgroups(count), 1, 1);
+            pass.dispatch_workgroups(dispatch.workgroups.for_count(count), 1, 1);
         }
     }
 
     fn dispatches(&self, count: u32) -> &[Dispatch] {
-        if count <= self.small_count { self.small.as_slice() } else { &self.large }
+        if count <= self.small_count { &self.small } else { &self.large }
     }
 }

@@ -48,6 +48,21 @@ pub struct SampleTuning {
     pub finish: Shape,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct SegmentedTuning {
+    /// For long segments. Its `choose` also sorts the short ones.
+    pub level: LevelTuning,
+    pub max_buckets: u32,
+    pub finish: Shape,
+}
+
+impl SegmentedTuning {
+    /// The longest short segment. All that start within this many elements fit one tile.
+    pub fn window(&self) -> u32 {
+        self.level.choose.tile() / 2
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Tuning {
     pub subgroups: Subgroups,
@@ -57,9 +72,12 @@ pub struct Tuning {
     pub small: Vec<Shape>,
     /// From the smallest capacity to the largest. Radix passes take all beyond.
     pub sample: Vec<SampleTuning>,
+    pub segmented: SegmentedTuning,
+    /// For 4-byte elements.
+    pub merge: Shape,
     pub radix_items: u32,
     pub radix_blocks: u32,
-    /// The sample sort's workgroups take several tiles each rather than exceed this.
+    /// Workgroups take several tiles each rather than exceed this.
     pub max_workgroups: u32,
 }
 
@@ -116,6 +134,8 @@ impl Tuning {
                 row(24, 3, level(shape(1024, 1), shape(256, 8), 1 << 17, 32), Some(level(shape(1024, 5), shape(256, 8), 1100, 40)), shape(256, 7)),
                 row(26, 4, level(shape(1024, 1), shape(256, 8), 1 << 18, 32), Some(level(shape(1024, 8), shape(256, 8), 1600, 50)), shape(256, 10)),
             ],
+            segmented: SegmentedTuning { level: level(shape(512, 8), shape(256, 8), 1400, 24), max_buckets: 1024, finish: shape(512, 7) },
+            merge: shape(256, 9),
             radix_items: 14,
             radix_blocks: 1024,
             max_workgroups: 2112,
@@ -136,6 +156,8 @@ impl Tuning {
                 row(22, 3, level(shape(256, 4), shape(256, 8), 1 << 15, 16), Some(level(shape(256, 10), shape(256, 8), 900, 48)), shape(256, 7)),
                 row(24, 3, level(shape(256, 2), shape(256, 8), 1 << 16, 12), Some(level(shape(256, 14), shape(256, 8), 1100, 48)), shape(256, 8)),
             ],
+            segmented: SegmentedTuning { level: level(shape(256, 12), shape(256, 8), 1024, 24), max_buckets: 1024, finish: shape(256, 10) },
+            merge: shape(256, 7),
             radix_items: 11,
             radix_blocks: 1024,
             max_workgroups: 2112,

@@ -4,7 +4,7 @@
 //! short loops but not for long ones, and then the arrays go to memory at twice the run time.
 
 /// The most `ITEMS` that a kernel can have.
-pub(super) const MAX_ITEMS: u32 = 20;
+pub(crate) const MAX_ITEMS: u32 = 20;
 
 /// Each loop header that is unrolled, and the condition on which it goes on to an `item`.
 const LOOPS: [(&str, &str); 2] = [
@@ -12,7 +12,7 @@ const LOOPS: [(&str, &str); 2] = [
     ("for (var item = 0u; holds(item, count); item++) {", "holds(item, count)"),
 ];
 
-pub(super) fn unroll(source: &str) -> String {
+pub(crate) fn unroll(source: &str) -> String {
     let mut output = String::new();
     let mut lines = source.lines();
     while let Some(line) = lines.next() {
@@ -27,7 +27,7 @@ pub(super) fn unroll(source: &str) -> String {
         let body = lines.by_ref().take_while(|line| *line != end).collect::<Vec<_>>().join("\n");
         let step = |item| {
             format!(
-                "#if ITEMS > {item}\n{{ let item = {item}u; if !({condition}) {{ break; }}\n{body}\n}}\n#endif\n"
+                "#if SORT_ITEMS > {item}\n{{ let item = {item}u; if !({condition}) {{ break; }}\n{body}\n}}\n#endif\n"
             )
         };
         output += &format!(

@@ -19,11 +19,13 @@ use wgpu::BufferBinding;
 
 use super::{GpuSortSystems, Prepare};
 use crate::gpu::{
-    PreparedSort, Sorter,
+    PreparedSort, SortBuffers, Sorter,
     buffers::create_storage,
     compile::{Checks, Kernel, Variant},
-    tuning::Shape,
+    plan::Plan,
+    tuning::{Shape, Tuning},
 };
+use crate::{SortError, SortSpec};
 
 /// The workgroup of all the plugin's kernels.
 pub(super) const SHAPE: Shape = Shape { threads: 256, items: 4 };
@@ -53,7 +55,7 @@ pub(super) fn finish(app: &mut App) {
                 world.insert_resource(Engine::new(device, world.resource(), sorter, blocks))
             }
             Err(error) => warn!(
-                "No GPU sorting: {error}. Particles are not drawn and `SortedIndices` stays empty; \
+                "No GPU sorting: {error}. Particles, `SortedIndices`, `SpatialGrid` and `BufferSort` are unavailable; \
                  `SortedEntities` and marked meshes are ordered on the CPU."
             ),
         }
@@ -127,21 +129,46 @@ impl Engine {
 
     /// The kernel, once it has compiled. Kernels compile in the background and at most one a frame,
     /// since without threads the background is the time between two frames.
-    pub fn kernel(&mut self, variant: &Variant) -> Option<Arc<Kernel>> {
-        if let Some(kernel) = self.sorter.compiler().cached(variant) {
-            return Some(kernel);
-        }
-        let (sorter, variant) = (self.sorter.clone(), variant.clone());
-        let compile =
-            move || sorter.compiler().kernel(&variant).unwrap_or_else(|error| panic!("{error}"));
-        if self.blocks {
-            return Some(compile());
+    pub fn try_kernel(&mut self, variant: &Variant) -> Option<Result<Arc<Kernel>, SortError>> {
+        let compiler = self.sorter.compiler();
+        if let Some(outcome) =
+            compiler.cached(variant).or_else(|| self.blocks.then(|| compiler.kernel(variant)))
+        {
+            return Some(outcome);
         }
         if std::mem::take(&mut self.may_compile) {
-            self.compiling =
-                Some(AsyncComputeTaskPool::get().spawn(async move { drop(compile()) }));
+            let (sorter, variant) = (self.sorter.clone(), variant.clone());
+            self.compiling = Some(
+                AsyncComputeTaskPool::get()
+                    .spawn(async move { drop(sorter.compiler().kernel(&variant)) }),
+            );
         }
         None
+    }
+
+    /// The same, for a kernel that is all the crate's own.
+    pub fn kernel(&mut self, variant: &Variant) -> Option<Arc<Kernel>> {
+        self.try_kernel(variant).map(|outcome| outcome.unwrap_or_else(|error| panic!("{error}")))
+    }
+
+    /// `None` until all the plan's kernels have compiled, or failed to.
+    pub fn compile_all(&mut self, plan: &Plan) -> Option<()> {
+        plan.variants().try_for_each(|variant| self.try_kernel(variant).map(drop))
+    }
+
+    /// `None` while a kernel is compiling.
+    pub fn prepare_sort(
+        &mut self,
+        spec: &SortSpec,
+        buffers: SortBuffers,
+        tuning: &Tuning,
+    ) -> Option<Result<Arc<PreparedSort>, SortError>> {
+        let (plan, bindings) = match self.sorter.plan_sort(spec, buffers, tuning) {
+            Ok(planned) => planned,
+            Err(error) => return Some(Err(error)),
+        };
+        self.compile_all(&plan)?;
+        Some(self.sorter.instantiate(&plan, &bindings).map(Arc::new))
     }
 
     pub fn is_compiling(&self) -> bool {

@@ -1,6 +1,7 @@
 //! The Bevy plugin. Sources of positions and viewers give keys, the engine sorts them, and drawing
 //! and gameplay use the result.
 
+pub(crate) mod buffer_sort;
 mod buffers;
 pub(crate) mod diagnostics;
 #[cfg(feature = "draw")]
@@ -8,8 +9,11 @@ mod draw;
 mod engine;
 pub(crate) mod entities;
 pub(crate) mod gameplay;
+pub(crate) mod grids;
+pub(crate) mod nearby;
 mod order;
 pub(crate) mod particles;
+mod problems;
 pub(crate) mod viewpoint;
 pub(crate) mod views;
 
@@ -22,7 +26,10 @@ use bevy::{
     },
 };
 
-use crate::shaders::{self, ShaderFile};
+use crate::{
+    gpu::unroll::unroll,
+    shaders::{self, ShaderFile},
+};
 
 /// Sorts [`DepthSorted`](crate::DepthSorted) entities and [`ParticleSource`](crate::ParticleSource)s
 /// for each 3D camera, every frame. Add it after `DefaultPlugins`.
@@ -35,15 +42,18 @@ pub struct GpuSortPlugin {
 /// Where the plugin's work happens, and where yours can go.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub enum GpuSortSystems {
+    /// In `RenderGraph`: builds the [`SpatialGrids`](crate::SpatialGrids).
+    BuildGrids,
     /// In `RenderGraph`: for your passes that write particles.
     Simulate,
-    /// In `RenderGraph`: makes keys, culls and sorts, for all views.
+    /// In `RenderGraph`: runs each [`BufferSort`](crate::BufferSort), then makes keys, culls and sorts for
+    /// all views.
     Sort,
     /// In `RenderGraph`: for your passes that read [`SortedIndices`](crate::SortedIndices). Cameras
     /// render after it.
     Consume,
     /// In `PostUpdate`, after transforms are propagated: updates
-    /// [`SortedEntities`](crate::SortedEntities).
+    /// [`SortedEntities`](crate::SortedEntities) and [`Nearby`](crate::Nearby).
     Gameplay,
 }
 
@@ -51,10 +61,12 @@ pub enum GpuSortSystems {
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 enum Prepare {
     Begin,
+    Buffers,
     Sources,
     Views,
     Gameplay,
     Draws,
+    Publish,
 }
 
 impl Plugin for GpuSortPlugin {
@@ -72,35 +84,46 @@ impl Plugin for GpuSortPlugin {
             return;
         };
         render_app
+            .init_resource::<problems::Problems>()
+            .add_systems(Render, problems::begin_frame.in_set(Prepare::Begin))
             .configure_sets(
                 Render,
                 (
                     Prepare::Begin,
+                    Prepare::Buffers,
                     Prepare::Sources,
                     Prepare::Views,
                     Prepare::Gameplay,
                     Prepare::Draws,
+                    Prepare::Publish,
                 )
                     .chain()
                     .in_set(RenderSystems::PrepareResources),
             )
             .configure_sets(
                 RenderGraph,
-                (GpuSortSystems::Simulate, GpuSortSystems::Sort, GpuSortSystems::Consume)
+                (
+                    GpuSortSystems::BuildGrids,
+                    GpuSortSystems::Simulate,
+                    GpuSortSystems::Sort,
+                    GpuSortSystems::Consume,
+                )
                     .chain()
                     .in_set(RenderGraphSystems::Render)
                     .before(camera_driver),
             );
-        let library = shaders::LIBRARY.iter().map(|file| add_shader(app, file)).collect();
+        let library = shaders::library().map(|file| add_shader(app, file)).collect();
         app.insert_resource(ShaderLibrary(library));
 
         engine::finish(app);
         diagnostics::finish(app);
         gameplay::finish(app);
+        buffer_sort::finish(app);
         let render_app = app.sub_app_mut(RenderApp);
         entities::table::finish(render_app);
         particles::finish(render_app);
         views::finish(render_app);
+        grids::finish(render_app);
         #[cfg(feature = "draw")]
         draw::finish(app);
     }
@@ -110,6 +133,6 @@ impl Plugin for GpuSortPlugin {
 struct ShaderLibrary(#[expect(dead_code, reason = "keeps the shaders loaded")] Vec<Handle<Shader>>);
 
 fn add_shader(app: &mut App, file: &ShaderFile) -> Handle<Shader> {
-    let shader = Shader::from_wgsl(file.source, format!("bevy_gpu_sort/{}", file.path));
+    let shader = Shader::from_wgsl(unroll(file.source), format!("bevy_gpu_sort/{}", file.path));
     app.world_mut().resource_mut::<Assets<Shader>>().add(shader)
 }

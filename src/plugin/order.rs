@@ -110,32 +110,23 @@ impl GpuOrder {
     /// The fastest kernels depend on the capacity. While they compile, radix passes stand in, whose
     /// kernels serve any capacity. So an order that has been ready once stays ready as it grows.
     fn prepare_sort(&mut self, engine: &mut Engine) {
-        let sorter = engine.sorter.clone();
-        let tuned = sorter.tuning();
+        let tuned = engine.sorter.tuning().clone();
         let stand_in =
             Tuning { small: tuned.small[..1].to_vec(), sample: Vec::new(), ..tuned.clone() };
         let spec = SortSpec::pairs::<u32>(self.keys.capacity());
         let buffers = SortBuffers::new(self.keys.buffer())
             .values(self.ids.buffer())
             .count(&self.draw_args, COUNT_WORD);
-        let mut is_compiled = |tuning| {
-            let variants =
-                sorter.variants(&spec, true, tuning).expect("a capacity within the limits");
-            variants.iter().all(|variant| engine.kernel(variant).is_some())
+        let mut prepare = |tuning| {
+            engine
+                .prepare_sort(&spec, buffers, tuning)
+                .map(|sort| sort.expect("the plugin's own buffers"))
         };
-        let prepare = |tuning| {
-            Some(Arc::new(
-                sorter.prepare_tuned(&spec, buffers, tuning).expect("the plugin's own buffers"),
-            ))
-        };
-        if !is_compiled(&stand_in) {
-            return;
-        }
-        self.is_tuned = is_compiled(tuned);
-        if self.is_tuned {
-            self.sort = prepare(tuned);
-        } else if self.sort.is_none() {
+        if self.sort.is_none() {
             self.sort = prepare(&stand_in);
+        }
+        if let Some(sort) = self.sort.as_ref().and_then(|_| prepare(&tuned)) {
+            (self.sort, self.is_tuned) = (Some(sort), true);
         }
     }
 }

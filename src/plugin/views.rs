@@ -24,7 +24,8 @@ use super::{
     engine::Engine,
     entities::table::EntityTable,
     order::{GpuOrder, KeyKernel},
-    particles::{Particles, placements},
+    particles::{CustomKeys, Particles, placements},
+    problems::Problems,
     viewpoint::{Ruler, Viewpoint},
 };
 use crate::{Metric, Order, SortCamera, SortError, key::decode_float};
@@ -34,7 +35,7 @@ pub(super) fn finish(render_app: &mut SubApp) {
         .init_gpu_resource::<SortViews>()
         .init_gpu_resource::<SortedIndices>()
         .add_systems(ExtractSchedule, extract_views)
-        .add_systems(Render, (sort_views, publish).chain().in_set(Prepare::Views));
+        .add_systems(Render, (sort_views.in_set(Prepare::Views), publish.in_set(Prepare::Publish)));
 }
 
 /// Each view's sorted ids on the GPU, in the render world.
@@ -117,7 +118,7 @@ impl SortedIndices {
         self.particle_ids.get(&source).cloned()
     }
 
-    /// Why an emitter is left out, if it is. The error is also logged, once.
+    /// Why an emitter, grid or buffer sort is left out, if it is. The error is also logged, once.
     pub fn error(&self, source: Entity) -> Option<&SortError> {
         self.errors.get(&source)
     }
@@ -132,11 +133,13 @@ pub(super) struct SortView {
     pub settings: SortCamera,
     pub viewpoint: Viewpoint,
     pub layers: RenderLayers,
-    transform: GlobalTransform,
+    pub transform: GlobalTransform,
+    pub clip_from_view: Mat4,
     projection: Option<Projection>,
     pub uniform: Mirror,
     ranges: Mirror,
     placements: Mirror,
+    custom_keys: CustomKeys,
     pub entities: ViewOrder,
     own_key_particles: ViewOrder,
     pub particles: ViewOrder,
@@ -189,6 +192,8 @@ impl SortView {
 
     fn sort_particles(&mut self, engine: &mut Engine, particles: &Particles) {
         let placements = placements(particles, self);
+        let mut custom_keys = std::mem::take(&mut self.custom_keys);
+        let custom_binding = custom_keys.queue(engine, particles, self);
         let variant = engine.variant("kernels/particles/keys.wgsl");
         let buffers = vec![
             ("view", self.uniform.set(engine, &self.viewpoint)),
@@ -196,6 +201,7 @@ impl SortView {
             ("owners", particles.owners.binding()),
             ("spheres", particles.spheres.binding()),
             ("looks", particles.looks.binding()),
+            ("custom_keys", custom_binding),
         ];
         if particles.own_key_length == 0 {
             self.own_key_particles = default();
@@ -220,6 +226,7 @@ impl SortView {
         if !self.particles.is_ready && self.own_key_particles.is_ready {
             self.particles.queue(engine, keys(None));
         }
+        self.custom_keys = custom_keys;
     }
 }
 
@@ -241,13 +248,14 @@ fn extract_views(
     >,
 ) {
     let mut previous = std::mem::take(&mut views.0.0);
-    for (entity, _, transform, frustum, projection, layers, settings) in
+    for (entity, camera, transform, frustum, projection, layers, settings) in
         cameras.iter().filter(|(_, camera, ..)| camera.is_active)
     {
         let mut view = previous.remove(&entity).unwrap_or_default();
         view.settings = settings.copied().unwrap_or_default();
         view.layers = layers.cloned().unwrap_or_default();
         (view.transform, view.projection) = (*transform, projection.cloned());
+        view.clip_from_view = camera.clip_from_view();
         view.viewpoint = Viewpoint::new(view.ruler(view.settings.metric), frustum);
         views.insert(entity, view);
     }
@@ -296,6 +304,7 @@ fn sort_views(
 }
 
 fn publish(
+    problems: Res<Problems>,
     mut sorted: ResMut<SortedIndices>,
     views: Res<SortViews>,
     table: Res<EntityTable>,
@@ -309,5 +318,5 @@ fn publish(
     };
     sorted.views = views.iter().map(|(&entity, view)| (entity, orders(view))).collect();
     sorted.particle_ids.clone_from(&particles.ids);
-    sorted.errors.clone_from(&particles.errors);
+    sorted.errors = problems.iter().map(|(entity, error)| (entity, error.clone())).collect();
 }

@@ -43,7 +43,7 @@ fn bad_buffers_are_named() {
 fn bad_bit_ranges_are_refused_by_both_engines() {
     for (start, end) in [(0, 0), (9, 8), (0, 33), (32, 40)] {
         let spec = SortSpec::keys::<u32>(2).bits(start..end);
-        let error = Some(SortError::BadBitRange { start, end });
+        let error = Some(SortError::BadBitRange { start, end, key_bits: 32 });
         assert_eq!(DEFAULTS[1].sorter.scratch_size(&spec).err(), error);
         assert_eq!(cpu::sort(&spec, &mut [2u32, 1]).err(), error);
     }

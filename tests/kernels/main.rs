@@ -6,4 +6,11 @@ mod contract;
 mod engines;
 #[path = "../support/gpu.rs"]
 mod gpu;
+mod grid;
+mod layouts;
 mod paths;
+#[path = "../support/point_sets.rs"]
+mod point_sets;
+#[path = "../support/user_shader.rs"]
+mod user_shader;
+mod user_wgsl;

@@ -2,7 +2,6 @@
 
 mod bad_input;
 mod billboards;
-mod faults;
 mod frame;
 mod gameplay;
 #[expect(dead_code, reason = "Bevy makes the device here")]
@@ -13,7 +12,13 @@ mod headless;
 mod mesh_changes;
 mod mesh_looks;
 mod mesh_order;
+mod nearby;
 mod particles;
+#[path = "../support/point_sets.rs"]
+mod point_sets;
 mod scene;
 mod shader_api;
+#[path = "../support/user_shader.rs"]
+mod user_shader;
+mod user_wgsl;
 mod views;

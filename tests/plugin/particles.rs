@@ -80,7 +80,7 @@ fn an_emitter_with_its_own_key_is_sorted_within_itself_and_placed_at_its_origin(
     let [first, second] = [(); 2].map(|()| scene.spawn(at(5.0)));
     let by_age = ParticleKey::Field(offset_of!(Puff, age));
     for (key, order, indices) in [
-        (by_age, Order::Descending, [0, 1, 2]),
+        (by_age.clone(), Order::Descending, [0, 1, 2]),
         (by_age, Order::Ascending, [2, 1, 0]),
         (ParticleKey::Camera, Order::Ascending, [0, 2, 1]),
         (ParticleKey::Metric(Metric::Depth), Order::Descending, [1, 2, 0]),
@@ -88,7 +88,9 @@ fn an_emitter_with_its_own_key_is_sorted_within_itself_and_placed_at_its_origin(
         (ParticleKey::Metric(Metric::Axis(Dir3::NEG_X)), Order::Ascending, [1, 0, 2]),
     ] {
         for emitter in [first, second] {
-            scene.entity(emitter).insert(source(buffer.clone()).world_space().sort_by(key, order));
+            scene
+                .entity(emitter)
+                .insert(source(buffer.clone()).world_space().sort_by(key.clone(), order));
         }
         let [first, second] = [first, second].map(|emitter| indices.map(|index| (emitter, index)));
         assert_eq!(

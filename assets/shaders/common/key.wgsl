@@ -31,3 +31,15 @@ fn decode_float(key: u32, flip: u32) -> f32 {
 fn comes_before(a: vec2<u32>, b: vec2<u32>) -> bool {
     return (a.x < b.x) | ((a.x == b.x) & (a.y < b.y));
 }
+
+// The same for a 64-bit key, given as its (low, high) words. `flip` is for the high word.
+fn encode_wide_integer(bits: vec2<u32>, flip: u32) -> vec2<u32> {
+    return bits ^ vec2(0u - (flip & 1u), flip);
+}
+
+fn encode_wide_float(bits: vec2<u32>, flip: u32) -> vec2<u32> {
+    let negated = vec2(0u - bits.x, ~bits.y + u32(bits.x == 0u));
+    let signed_distance = select(vec2(bits.x, SIGN_BIT + bits.y), negated, bits.y >= SIGN_BIT);
+    let is_wide_nan = comes_before(vec2(0x7ff00000u, 0u), vec2(bits.y & ~SIGN_BIT, bits.x));
+    return select(signed_distance ^ vec2(flip), vec2(LAST_KEY), is_wide_nan);
+}

@@ -16,6 +16,14 @@ struct Viewpoint {
     frustum: array<vec4<f32>, 5>,
 }
 
+// Where an entity is.
+struct Bounds {
+    center: vec3<f32>,
+    radius: f32,
+    translation: vec3<f32>,
+    audience: u32,
+}
+
 const DESCENDING: u32 = 0xffffffffu;
 
 // Spelled out with `fma`, so that every kernel rounds alike and ties stay ties.

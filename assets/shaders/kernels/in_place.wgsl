@@ -14,15 +14,18 @@ fn write_output(place: u32, key: u32, value: u32) {
 #endif
 }
 
-fn sort_in_place(count: u32) {
+fn read_tile(start: u32) -> Tile {
     var tile: Tile;
     for (var item = 0u; item < ITEMS; item++) {
         // Loading past the count is harmless, and need not wait for the count to arrive.
-        tile.keys[item] = keys[min(striped(item), arrayLength(&keys) - 1u)];
-        tile.indices[item] = striped(item);
+        tile.indices[item] = start + striped(item);
+        tile.keys[item] = keys[min(tile.indices[item], arrayLength(&keys) - 1u)];
     }
-    tile = sort_tile(tile, count, count);
+    return tile;
+}
 
+// Writes a reordered tile back to where it was read.
+fn write_back(tile: Tile, start: u32, count: u32) {
     var moved = tile.indices;
 #ifdef READ_VALUES
     for (var item = 0u; holds(item, count); item++) {
@@ -31,6 +34,10 @@ fn sort_in_place(count: u32) {
     storageBarrier();
 #endif
     for (var item = 0u; holds(item, count); item++) {
-        write_output(striped(item), tile.keys[item], moved[item]);
+        write_output(start + striped(item), tile.keys[item], moved[item]);
     }
+}
+
+fn sort_in_place(count: u32) {
+    write_back(sort_tile(read_tile(0u), count, count), 0u, count);
 }

@@ -8,10 +8,13 @@ struct Params {
     key_mask: u32,
     // Where the count is in `gpu_count`.
     count_word: u32,
-    // The radix digit of this pass starts at this bit.
+    // The part of the key that this pass sorts by starts at this bit.
     digit_shift: u32,
     // The most blocks that a radix pass cuts the input into.
     max_blocks: u32,
+    segments: u32,
+    // The length of the sorted runs that a merge pass joins.
+    run_length: u32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -17,12 +17,16 @@ fn regroup_tile(tile: Tile, places: array<u32, ITEMS>, count: u32) -> Tile {
     return Tile(regroup(tile.keys, places, count), regroup(tile.indices, places, count));
 }
 
-fn rank_tile(tile: Tile, count: u32, input_count: u32) -> array<u32, ITEMS> {
+fn ordered_keys(tile: Tile) -> array<u32, ITEMS> {
     var keys: array<u32, ITEMS>;
     for (var item = 0u; item < ITEMS; item++) { // unrolled
         keys[item] = ordered(tile.keys[item]);
     }
-    return sorted_places(keys, tile.indices, count, input_count);
+    return keys;
+}
+
+fn rank_tile(tile: Tile, count: u32, input_count: u32) -> array<u32, ITEMS> {
+    return sorted_places(ordered_keys(tile), tile.indices, count, input_count);
 }
 
 fn sort_tile(tile: Tile, count: u32, input_count: u32) -> Tile {

@@ -6,9 +6,9 @@
 
 #import bevy_gpu_sort::workgroup::thread::{ITEMS, holds, striped}
 
-const PLACES: u32 = #{MEMORY_WORDS}u;
+const PLACES: u32 = #{SORT_MEMORY_WORDS}u;
 
-#ifdef PADDED
+#ifdef SORT_PADDED
 // Skipping a word in 32 sends strides of a power of two to different banks.
 const WORDS: u32 = PLACES + PLACES / 32u;
 #else
@@ -18,7 +18,7 @@ const WORDS: u32 = PLACES;
 var<workgroup> words: array<atomic<u32>, WORDS>;
 
 fn address(place: u32) -> u32 {
-#ifdef PADDED
+#ifdef SORT_PADDED
     return place + place / 32u;
 #else
     return place;

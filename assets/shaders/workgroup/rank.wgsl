@@ -7,7 +7,7 @@
 #import bevy_gpu_sort::workgroup::memory::{fetch_add, load, set_bits, store}
 #import bevy_gpu_sort::workgroup::scan::exclusive_sum
 #import bevy_gpu_sort::workgroup::thread::{ITEMS, THREADS, thread}
-#ifdef SUBGROUPS
+#ifdef SORT_SUBGROUPS
 #import bevy_gpu_sort::workgroup::thread::{lane, lanes}
 #endif
 
@@ -44,7 +44,7 @@ fn teammates_below() -> u32 {
 
 // The peers that this thread can see without going through memory, as a mask of teammates.
 fn peers_in_subgroup(digit: u32) -> u32 {
-#ifdef SUBGROUPS
+#ifdef SORT_SUBGROUPS
     var peers = own_word(subgroupBallot(true));
     for (var bit = 0u; bit < DIGIT_BITS; bit++) {
         let is_set = (digit & (1u << bit)) != 0u;
@@ -57,7 +57,7 @@ fn peers_in_subgroup(digit: u32) -> u32 {
 #endif
 }
 
-#ifdef SUBGROUPS
+#ifdef SORT_SUBGROUPS
 fn own_word(ballot: vec4<u32>) -> u32 {
     return ballot[select(0u, lane / TEAM, lanes > TEAM)];
 }

@@ -6,11 +6,11 @@
 
 #import bevy_gpu_sort::workgroup::memory::{load, store}
 #import bevy_gpu_sort::workgroup::thread::{ITEMS, THREADS, TILE, thread}
-#ifdef SUBGROUPS
+#ifdef SORT_SUBGROUPS
 #import bevy_gpu_sort::workgroup::thread::{lane, lanes, subgroup}
 #endif
 
-#ifdef SUBGROUPS
+#ifdef SORT_SUBGROUPS
 const NARROWEST_SUBGROUP: u32 = 4u;
 const WIDEST_SUBGROUP: u32 = 128u;
 var<workgroup> subgroup_sums: array<u32, max(THREADS / NARROWEST_SUBGROUP, WIDEST_SUBGROUP)>;

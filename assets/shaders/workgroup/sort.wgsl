@@ -104,12 +104,13 @@ fn counted_bin(item: u32) -> Bin {
     return Bin(start, load(bin + 1u) - start, places[item] >> 16u);
 }
 
+// What `split_bins` needs to know of an element's bin.
+fn bin_to_split(start: u32, size: u32) -> u32 {
+    return start | select(0u, size << 16u, size > 1u);
+}
+
 // Splits each bin into as many bins as it has elements. A bin's first two places hold its range.
 fn split_bins(count: u32, id_limit: u32) {
-    for (var item = 0u; holds(item, count); item++) {
-        let bin = counted_bin(item);
-        places[item] = bin.start | select(0u, bin.size << 16u, bin.size > 1u);
-    }
     workgroupBarrier();
     // Any one of a bin's keys starts its range, and the others widen it.
     for (var item = 0u; holds(item, count); item++) {
@@ -178,13 +179,12 @@ fn narrow_bins(values: array<u32, ITEMS>, count: u32) {
     }
 }
 
-// The place of each of the first `count` elements, which threads hold striped. Ids are below
-// `id_limit`. Starts with a barrier.
-fn sorted_places(own_keys: array<u32, ITEMS>, own_ids: array<u32, ITEMS>, count: u32, id_limit: u32) -> array<u32, ITEMS> {
-    keys = own_keys;
-    ids = own_ids;
-    spread_over_tile(count, id_limit);
+fn finish_places(count: u32, id_limit: u32) -> array<u32, ITEMS> {
     while count_bins(count) {
+        for (var item = 0u; holds(item, count); item++) {
+            let bin = counted_bin(item);
+            places[item] = bin_to_split(bin.start, bin.size);
+        }
         split_bins(count, id_limit);
     }
     for (var item = 0u; holds(item, count); item++) {
@@ -196,4 +196,22 @@ fn sorted_places(own_keys: array<u32, ITEMS>, own_ids: array<u32, ITEMS>, count:
         places[item] = unpack(places[item]).start;
     }
     return places;
+}
+
+// The place of each of the first `count` elements, which threads hold striped. Ids are below
+// `id_limit`. Starts with a barrier.
+fn sorted_places(own_keys: array<u32, ITEMS>, own_ids: array<u32, ITEMS>, count: u32, id_limit: u32) -> array<u32, ITEMS> {
+    keys = own_keys;
+    ids = own_ids;
+    spread_over_tile(count, id_limit);
+    return finish_places(count, id_limit);
+}
+
+// The same, but each element stays within the range of places that `bin_to_split` gave for it.
+fn sorted_places_within(bins: array<u32, ITEMS>, own_keys: array<u32, ITEMS>, own_ids: array<u32, ITEMS>, count: u32, id_limit: u32) -> array<u32, ITEMS> {
+    keys = own_keys;
+    ids = own_ids;
+    places = bins;
+    split_bins(count, id_limit);
+    return finish_places(count, id_limit);
 }

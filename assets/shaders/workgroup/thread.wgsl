@@ -1,13 +1,13 @@
 // The shape of a workgroup, and each thread's place in it. An entry point calls `enter` first.
 #define_import_path bevy_gpu_sort::workgroup::thread
 
-const THREADS: u32 = #{THREADS}u;
+const THREADS: u32 = #{SORT_THREADS}u;
 // Elements that each thread holds in registers.
-const ITEMS: u32 = #{ITEMS}u;
+const ITEMS: u32 = #{SORT_ITEMS}u;
 const TILE: u32 = THREADS * ITEMS;
 
 struct Invocation {
-#ifdef SUBGROUPS
+#ifdef SORT_SUBGROUPS
     @builtin(subgroup_id) subgroup: u32,
     @builtin(subgroup_invocation_id) lane: u32,
     @builtin(subgroup_size) width: u32,
@@ -17,14 +17,14 @@ struct Invocation {
 }
 
 var<private> thread: u32;
-#ifdef SUBGROUPS
+#ifdef SORT_SUBGROUPS
 var<private> subgroup: u32;
 var<private> lane: u32;
 var<private> lanes: u32;
 #endif
 
 fn enter(invocation: Invocation) {
-#ifdef SUBGROUPS
+#ifdef SORT_SUBGROUPS
     // Nothing promises how `local_invocation_index` maps to lanes, so threads are numbered by lane.
     subgroup = invocation.subgroup;
     lane = invocation.lane;

@@ -1,6 +1,6 @@
 //! Least-significant-digit radix passes: count, scan and scatter for each 8 bits.
 
-use super::{Grid, Params, Planner, Slot, Step};
+use super::{Params, Planner, Slot, Step, Workgroups};
 use crate::{
     SortSpec,
     gpu::tuning::{Shape, Subgroups},
@@ -21,7 +21,7 @@ impl Planner<'_> {
         let (spec, tuning) = (self.spec, self.tuning);
         let shape = Shape { threads: DIGITS, items: tuning.radix_items };
         let max_blocks = spec.capacity.div_ceil(shape.tile()).min(tuning.radix_blocks);
-        let blocks = Grid::one_for_every(shape.tile(), max_blocks);
+        let blocks = Workgroups::one_for_every(shape.tile(), max_blocks);
         let histogram = ("histogram", self.reserve(DIGITS, max_blocks + 1));
         let callers = [Slot::Keys, Slot::Values];
         let scratch = [
@@ -50,7 +50,7 @@ impl Planner<'_> {
             let copies_input = pass == 0 && passes(spec) % 2 == 1;
             let reads_values = match spec.values {
                 Values::None => false,
-                Values::Given => true,
+                Values::Given(_) => true,
                 Values::Indices => pass > 0,
             };
             let params = Params {
@@ -64,13 +64,13 @@ impl Planner<'_> {
                     .flag("READ_VALUES", copies_input && reads_values),
                 params,
                 buffers: if copies_input { buffers(to, from) } else { buffers(from, to) },
-                grid: blocks,
+                workgroups: blocks,
             };
             let scan = Step {
                 variant: self.variant("kernels/radix/scan.wgsl", shape, 1),
                 params,
                 buffers: vec![histogram],
-                grid: Grid::fixed(DIGITS),
+                workgroups: Workgroups::fixed(DIGITS),
             };
             let scatter = Step {
                 variant: (self.variant(
@@ -83,7 +83,7 @@ impl Planner<'_> {
                 .flag("WRITE_VALUES", spec.values != Values::None),
                 params,
                 buffers: buffers(from, to),
-                grid: blocks,
+                workgroups: blocks,
             };
             self.steps.extend([count, scan, scatter]);
         }

@@ -114,9 +114,10 @@ pub(super) struct Items<'w> {
 }
 
 impl Items<'_> {
-    /// Whether the pipeline reads nothing of a mesh but its record. `None` until it has compiled.
+    /// Whether the pipeline reads nothing of a mesh but its record. `None` in the frame
+    /// in which it is queued, since it cannot be looked up yet.
     fn is_plain(&self, pipeline: CachedRenderPipelineId) -> Option<bool> {
-        self.pipelines.get_render_pipeline(pipeline)?;
+        self.pipelines.pipelines().nth(pipeline.id())?;
         let layouts = &self.pipelines.get_render_pipeline_descriptor(pipeline).layout;
         Some(
             layouts.get(super::render::MESH_GROUP)

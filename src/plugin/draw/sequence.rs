@@ -16,6 +16,7 @@ use bevy::{
             DrawFunctionId, DrawFunctions, PhaseItemExtraIndex, SortedRenderPhase,
             ViewSortedRenderPhases,
         },
+        render_resource::CachedRenderPipelineId,
         sync_world::MainEntity,
         view::ExtractedView,
     },
@@ -31,6 +32,7 @@ use super::{
 };
 use crate::{
     GpuSortDiagnostics,
+    cpu::radix,
     plugin::{
         buffers::max_elements,
         diagnostics::Counts,
@@ -84,6 +86,17 @@ impl Sequence {
         (self.cutters.len() as u32 + 1) * self.strategy.slices
     }
 
+    fn clear(&mut self) {
+        fn clear<T>(list: &mut Vec<T>) {
+            list.shrink_to(4 * list.len());
+            list.clear();
+        }
+        clear(&mut self.steps);
+        clear(&mut self.proxies);
+        clear(&mut self.cutters);
+        clear(&mut self.listed);
+    }
+
     /// `None` ends the last stretch.
     fn cut(&mut self, cutter: Option<Cutter>) {
         if self.has_streams() {
@@ -121,15 +134,15 @@ impl Sequence {
         }
         let number = self.proxies.len() as u32;
         self.proxies.push(steps);
-        // Bevy's batching leaves an item alone if its main entity is no mesh.
+        // Bevy's batching leaves an item alone if its main entity is no mesh. The phase hashes only
+        // that entity, so each proxy has its own, from the far end of the indices.
+        let nobody = Entity::from_raw_u32(Entity::PLACEHOLDER.index_u32() - 1 - number)
+            .expect("a valid index");
         phase.add_transient(Transparent3d {
             sorting_info: TransparentSortingInfo3d::AlwaysOnTop,
             distance: 0.0,
-            pipeline: bevy::render::render_resource::CachedRenderPipelineId::INVALID,
-            entity: (
-                Entity::from_raw_u32(number).expect("fewer than 2^32 items"),
-                Entity::PLACEHOLDER.into(),
-            ),
+            pipeline: CachedRenderPipelineId::INVALID,
+            entity: (Entity::PLACEHOLDER, nobody.into()),
             draw_function,
             batch_range: number..number + 1,
             extra_index: PhaseItemExtraIndex::None,
@@ -282,14 +295,12 @@ impl ViewDraw {
         let (viewpoint, ranges) = (&view.viewpoint, table.ranges(&view.layers));
         let keyed = |&id: &u32| {
             let bounds = table.bounds.get(id);
-            let (range, away) =
-                (ranges[bounds.audience as usize], bounds.anchor.distance(viewpoint.ruler.origin));
-            let shows =
-                (range.x..range.y).contains(&away) && viewpoint.sees(bounds.center, bounds.radius);
+            let shows = ranges[bounds.audience as usize].shows(&bounds, viewpoint.ruler.origin)
+                && viewpoint.sees(bounds.center, bounds.radius);
             shows.then(|| (viewpoint.ruler.depth_key(bounds.center, table.biases.get(id)), id))
         };
         let mut sorted: Vec<_> = self.sequence.unstreamed_ids.iter().filter_map(keyed).collect();
-        radsort::sort_by_key(&mut sorted, |&(key, _)| key);
+        radix::sort_by_key(&mut sorted, |(key, _)| key.into());
         sorted
     }
 
@@ -310,7 +321,7 @@ impl ViewDraw {
         items.sort_by_cached_key(|(key, cutter, item)| (*key, cutter.id, item.entity.1));
 
         let Self { sequence, members, groups, .. } = self;
-        (sequence.steps, sequence.proxies, sequence.cutters, sequence.listed) = default();
+        sequence.clear();
         let mut list_up_to = |sequence: &mut Sequence, limit: (u32, u32)| {
             while let Some((_, id)) = unstreamed.next_if(|&member| member < limit) {
                 let member = members.by_id.get(id);

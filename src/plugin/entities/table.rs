@@ -29,13 +29,13 @@ pub(crate) fn finish(render_app: &mut SubApp) {
     render_app.init_gpu_resource::<EntityTable>().add_systems(ExtractSchedule, extract_entities);
 }
 
-/// `Bounds` in `view_keys.wgsl`.
+/// `Bounds` in `view.wgsl`.
 #[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Bounds {
     pub center: Vec3,
     pub radius: f32,
-    pub anchor: Vec3,
+    pub translation: Vec3,
     pub audience: u32,
 }
 
@@ -45,6 +45,23 @@ struct Audience {
     layers: Vec<u64>,
     /// The bits of the least and greatest distance.
     range: [u32; 2],
+    from_center: bool,
+}
+
+/// `ShownRange` in `view_keys.wgsl`: the distances at which a view shows an audience.
+#[derive(Clone, Copy, Default, encase::ShaderType)]
+pub(crate) struct ShownRange {
+    start: f32,
+    end: f32,
+    from_center: u32,
+}
+
+impl ShownRange {
+    #[cfg(feature = "draw")]
+    pub fn shows(&self, bounds: &Bounds, eye: Vec3) -> bool {
+        let anchor = if self.from_center == 0 { bounds.translation } else { bounds.center };
+        (self.start..self.end).contains(&anchor.distance(eye))
+    }
 }
 
 const NOBODY: u32 = 0;
@@ -52,9 +69,14 @@ const DEFAULT_AUDIENCE: u32 = 1;
 
 impl Audience {
     fn new(layers: Option<&RenderLayers>, range: Option<&VisibilityRange>) -> Self {
+        let from_center = range.is_some_and(|range| range.use_aabb);
         let range =
             range.map_or([0.0, f32::MAX], |range| [range.start_margin.start, range.end_margin.end]);
-        Self { layers: layers.unwrap_or_default().bits().to_vec(), range: range.map(f32::to_bits) }
+        Self {
+            layers: layers.unwrap_or_default().bits().to_vec(),
+            range: range.map(f32::to_bits),
+            from_center,
+        }
     }
 }
 
@@ -68,7 +90,6 @@ pub(crate) struct EntityTable {
     pub bounds: PagedArray<Bounds>,
     /// From materials, so it is set when a mesh is queued.
     pub biases: PagedArray<f32>,
-    pub positions: PagedArray<[f32; 4]>,
     audiences: HashMap<Audience, u32>,
 }
 
@@ -87,11 +108,13 @@ impl EntityTable {
     }
 
     /// By audience, the distances at which a view on these layers shows it.
-    pub fn ranges(&self, layers: &RenderLayers) -> Vec<Vec2> {
-        let mut ranges = vec![Vec2::ZERO; self.audiences.len() + 1];
+    pub fn ranges(&self, layers: &RenderLayers) -> Vec<ShownRange> {
+        let mut ranges = vec![ShownRange::default(); self.audiences.len() + 1];
         for (audience, &number) in &self.audiences {
             if audience.layers.iter().zip(layers.bits()).any(|(a, b)| a & b != 0) {
-                ranges[number as usize] = audience.range.map(f32::from_bits).into();
+                let [start, end] = audience.range.map(f32::from_bits);
+                ranges[number as usize] =
+                    ShownRange { start, end, from_center: audience.from_center.into() };
             }
         }
         ranges
@@ -106,17 +129,18 @@ impl EntityTable {
         if let Some(id) = self.ids.remove(&MainEntity::from(entity)) {
             self.bounds.set(id, Bounds::zeroed());
             self.biases.set(id, 0.0);
-            self.positions.set(id, [0.0; 4]);
             self.released.push((entity.into(), id));
         }
     }
 
-    fn apply(&mut self, Update { id, mut bounds, position, audience, .. }: Update) {
-        if let Some(audience) = audience {
-            bounds.audience = self.audience_number(*audience);
+    fn apply(&mut self, changes: &mut Changes) {
+        self.ids.extend(changes.newcomers.drain(..));
+        for (index, audience) in changes.audiences.drain(..) {
+            changes.bounds[index].1.audience = self.audience_number(audience);
         }
-        self.bounds.set(id, bounds);
-        self.positions.set(id, position.extend(0.0).into());
+        changes.bounds.drain(..).for_each(|(id, bounds)| self.bounds.set(id, bounds));
+        changes.bounds.shrink_to(2 * self.length as usize);
+        changes.newcomers.shrink_to(self.length as usize);
     }
 }
 
@@ -132,46 +156,37 @@ pub(crate) struct Placed {
     is_never_culled: Has<NoFrustumCulling>,
 }
 
-pub(crate) struct Update {
-    id: u32,
-    /// The entity, if it may not be known by this id yet.
-    newcomer: Option<Entity>,
-    bounds: Bounds,
-    position: Vec3,
-    /// Unless `bounds` has its number already.
-    audience: Option<Box<Audience>>,
+/// What one thread found. Most changes are only moves, so the rest is listed apart.
+#[derive(Default)]
+pub(crate) struct Changes {
+    bounds: Vec<(u32, Bounds)>,
+    /// Entities that may not be known by this id yet.
+    newcomers: Vec<(MainEntity, u32)>,
+    /// By index into `bounds`, audiences other than the default.
+    audiences: Vec<(usize, Audience)>,
 }
 
-impl PlacedItem<'_, '_> {
-    fn update(&self, is_unknown: bool) -> Update {
-        let (affine, position) = (self.transform.affine(), self.transform.translation());
+impl Changes {
+    fn push(&mut self, placed: PlacedItem, is_unknown: bool) {
+        let (affine, translation) = (placed.transform.affine(), placed.transform.translation());
         let center =
-            self.aabb.map_or(position, |aabb| affine.transform_point3a(aabb.center).into());
-        let radius = match self.aabb {
-            _ if self.is_never_culled => f32::MAX,
-            Some(aabb) => (affine.matrix3.abs() * aabb.half_extents).length().min(f32::MAX),
+            placed.aabb.map_or(translation, |aabb| affine.transform_point3a(aabb.center).into());
+        let radius = match placed.aabb {
+            Some(aabb) if !placed.is_never_culled => {
+                (affine.matrix3.abs() * aabb.half_extents).length().min(f32::MAX)
+            }
             // Bevy does not cull what has no bounds either.
-            None => f32::MAX,
+            _ => f32::MAX,
         };
-        let is_visible = self.visibility.is_none_or(|visibility| visibility.get());
-        let is_special = self.layers.is_some() || self.range.is_some();
-        Update {
-            id: self.id.get(),
-            newcomer: (is_unknown || self.id.is_changed()).then_some(self.entity),
-            bounds: Bounds {
-                center,
-                radius,
-                anchor: if self.range.is_some_and(|range| range.use_aabb) {
-                    center
-                } else {
-                    position
-                },
-                audience: if is_visible { DEFAULT_AUDIENCE } else { NOBODY },
-            },
-            position,
-            audience: (is_visible && is_special)
-                .then(|| Box::new(Audience::new(self.layers, self.range))),
+        let is_visible = placed.visibility.is_none_or(|visibility| visibility.get());
+        if is_visible && (placed.layers.is_some() || placed.range.is_some()) {
+            self.audiences.push((self.bounds.len(), Audience::new(placed.layers, placed.range)));
         }
+        if is_unknown || placed.id.is_changed() {
+            self.newcomers.push((placed.entity.into(), placed.id.get()));
+        }
+        let audience = if is_visible { DEFAULT_AUDIENCE } else { NOBODY };
+        self.bounds.push((placed.id.get(), Bounds { center, radius, translation, audience }));
     }
 }
 
@@ -202,7 +217,7 @@ pub(crate) fn extract_entities(
     changed: Extract<Query<Placed, AnyChange>>,
     disabled: Extract<Query<Entity, (With<SortId>, Added<Disabled>)>>,
     mut removals: Extract<Removals>,
-    mut updates: Local<Parallel<Vec<Update>>>,
+    mut changes: Local<Parallel<Changes>>,
 ) {
     let table = table.into_inner().into_inner();
     table.length = sorted.ids.len();
@@ -212,13 +227,13 @@ pub(crate) fn extract_entities(
     if table.audiences.is_empty() || table.audiences.len() > 2 * table.length as usize + 64 {
         table.audiences = [(Audience::new(None, None), DEFAULT_AUDIENCE)].into();
         all.par_iter().for_each_init(
-            || updates.borrow_local_mut(),
-            |list, placed| list.push(placed.update(true)),
+            || changes.borrow_local_mut(),
+            |changes, placed| changes.push(placed, true),
         );
     } else if !all.is_empty() {
         changed.par_iter().for_each_init(
-            || updates.borrow_local_mut(),
-            |list, placed| list.push(placed.update(false)),
+            || changes.borrow_local_mut(),
+            |changes, placed| changes.push(placed, false),
         );
     }
     let Removals { ids, aabbs, layers, ranges, culling, disabling } = &mut *removals;
@@ -228,25 +243,17 @@ pub(crate) fn extract_entities(
         .chain(ranges.read())
         .chain(culling.read())
         .chain(disabling.read());
-    updates.borrow_local_mut().extend(all.iter_many(touched).map(|placed| placed.update(true)));
+    all.iter_many(touched).for_each(|placed| changes.borrow_local_mut().push(placed, true));
 
     // All ids are given up before any is taken, since they may have changed hands.
     for entity in ids.read().chain(&disabled).filter(|&entity| !all.contains(entity)) {
         table.release(entity);
     }
-    for update in updates.iter_mut().flatten() {
-        if let Some(entity) = update.newcomer
-            && table.ids.get(&MainEntity::from(entity)) != Some(&update.id)
-        {
-            table.release(entity);
+    for &(entity, id) in changes.iter_mut().flat_map(|changes| &changes.newcomers) {
+        if table.ids.get(&entity) != Some(&id) {
+            table.release(entity.id());
         }
     }
-    for list in updates.iter_mut() {
-        list.shrink_to(2 * list.len());
-        for update in list.drain(..) {
-            table.ids.extend(update.newcomer.map(|entity| (MainEntity::from(entity), update.id)));
-            table.apply(update);
-        }
-    }
+    changes.iter_mut().for_each(|changes| table.apply(changes));
     table.ids.shrink_to(4 * table.ids.len());
 }

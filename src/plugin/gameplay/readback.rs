@@ -119,16 +119,15 @@ fn extract_requests(mut origins: If<ResMut<GpuOrigins>>, requests: Extract<Res<R
 fn sort_origins(
     engine: If<ResMut<Engine>>,
     mut origins: ResMut<GpuOrigins>,
-    table: ResMut<EntityTable>,
+    table: Res<EntityTable>,
     inbox: Res<Inbox>,
 ) {
-    let (engine, table) = (engine.into_inner().into_inner(), table.into_inner());
-    if origins.0.is_empty() || table.check_limit(engine).is_err() {
+    let engine = engine.into_inner().into_inner();
+    if table.check_limit(engine).is_err() {
         return;
     }
-    table.positions.upload(engine, table.length);
     for (&entity, origin) in &mut origins.0 {
-        origin.queue(engine, table, entity, &inbox);
+        origin.queue(engine, &table, entity, &inbox);
     }
 }
 
@@ -151,7 +150,7 @@ impl GpuOrigin {
                     self.uniform
                         .set(engine, &Uniform { ruler, flip: KeyType::Float.flip(order), own_id }),
                 ),
-                ("positions", table.positions.binding()),
+                ("bounds", table.bounds.binding()),
                 (
                     "members",
                     self.members.set_bytes(engine, bytemuck::cast_slice(&self.request.members)),

@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     SortId, SortOrigin, SortedEntities,
+    cpu::radix,
     key::encode,
     plugin::{engine::GpuAvailable, viewpoint::Ruler},
 };
@@ -135,7 +136,7 @@ fn sort_pairs(pairs: &mut Vec<(u32, u32)>, limit: Option<u32>) {
         pairs.select_nth_unstable_by_key(limit, |&(key, id)| u64::from(key) << 32 | u64::from(id));
         pairs.truncate(limit);
     }
-    radsort::sort_by_key(pairs, |&(key, _)| key);
+    radix::sort_by_key(pairs, |(key, _)| key.into());
     // Queries come in nearly the order of ids, and ties are few, so this beats sorting by id too.
     pairs.chunk_by_mut(|a, b| a.0 == b.0).for_each(<[_]>::sort_unstable);
 }

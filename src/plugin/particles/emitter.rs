@@ -1,21 +1,23 @@
 //! Checks a [`ParticleSource`] against its buffers, and describes it to `gather.wgsl`.
 
+use std::sync::Arc;
+
 use bevy::{
     camera::visibility::RenderLayers,
     prelude::*,
-    render::{
-        render_asset::RenderAssets,
-        storage::{GpuShaderBuffer, ShaderBuffer},
-        texture::GpuImage,
-    },
+    render::{render_asset::RenderAssets, storage::GpuShaderBuffer, texture::GpuImage},
 };
 use encase::ShaderType;
 use wgpu::BufferBinding;
 
-use super::{BillboardBlend, Billboards, ParticleKey, ParticleSource};
+use super::{BillboardBlend, Billboards, ParticleKey, ParticleSource, custom::CustomKey};
 use crate::{
     SortError,
-    gpu::buffers::{WORD, storage},
+    gpu::{
+        buffers::{WORD, storage},
+        compile::Kernel,
+        user::UserModule,
+    },
     plugin::engine::Engine,
 };
 
@@ -32,6 +34,9 @@ pub(crate) struct Emitter {
     pub billboards: Option<Billboards>,
     pub transform: GlobalTransform,
     pub layers: RenderLayers,
+    /// For a [`ParticleKey::Function`], once it has loaded.
+    pub key_shader: Option<Result<UserModule, SortError>>,
+    pub custom_key: Option<CustomKey>,
 }
 
 /// `Emitter` in `gather.wgsl`.
@@ -63,25 +68,18 @@ pub(super) type Inputs<'a> = [Option<BufferBinding<'a>>; 3];
 impl Emitter {
     /// `None` while an asset is still loading.
     pub(super) fn describe<'a>(
-        &self,
-        engine: &Engine,
+        &mut self,
+        engine: &mut Engine,
         buffers: &'a RenderAssets<GpuShaderBuffer>,
         images: &RenderAssets<GpuImage>,
     ) -> Result<Option<(GpuEmitter, Inputs<'a>)>, SortError> {
         let source = &self.source;
         let mut gpu = self.layout()?;
-        let loaded =
-            |handle: &Handle<ShaderBuffer>| buffers.get(handle).map(|loaded| &*loaded.buffer);
-        let optional = |input: &Option<(_, u32)>| match input {
-            Some((handle, word)) => loaded(handle).map(|buffer| Some((buffer, *word))),
-            None => Some(None),
-        };
         let image = self
             .billboards
             .as_ref()
             .map_or(Some(None), |billboards| images.get(&billboards.texture).map(Some));
-        let (Some(particles), Some(alive), Some(count), Some(image)) =
-            (loaded(&source.buffer), optional(&source.alive), optional(&source.count), image)
+        let (Some((particles, [alive, count])), Some(image)) = (source.buffers(buffers), image)
         else {
             return Ok(None);
         };
@@ -90,10 +88,7 @@ impl Emitter {
         }
 
         let stride = source.stride as u64;
-        let range = source
-            .range
-            .clone()
-            .unwrap_or(0..(particles.size() / stride).min(u32::MAX.into()) as u32);
+        let range = source.range_in(particles);
         if range.start > range.end {
             return Err(SortError::BadLayout(format!(
                 "the range {range:?} goes backwards; put its start first"
@@ -104,6 +99,15 @@ impl Emitter {
         gpu.first_word = range.start * gpu.stride;
         gpu.capacity = range.len() as u32;
         gpu.max_count = gpu.capacity;
+        if matches!(source.key, ParticleKey::Function(_)) {
+            let Some(kernel) = self.key_kernel(engine)? else { return Ok(None) };
+            let buffer = (particles.buffer.clone(), particles.size);
+            self.custom_key = (gpu.capacity > 0).then_some(CustomKey {
+                kernel,
+                buffer,
+                first_particle: range.start,
+            });
+        }
 
         let words = |name, buffer, words: u64| storage(name, buffer, words * WORD, &engine.limits);
         let mut inputs = [Some(particles), None, None];
@@ -118,6 +122,23 @@ impl Emitter {
             gpu.count_offset = word;
         }
         Ok(Some((gpu, inputs)))
+    }
+
+    pub(super) fn world_from_local(&self) -> Mat4 {
+        if self.source.world_space { Mat4::IDENTITY } else { self.transform.to_matrix() }
+    }
+
+    /// `None` while the shader is loading or compiling.
+    fn key_kernel(&self, engine: &mut Engine) -> Result<Option<Arc<Kernel>>, SortError> {
+        let Some(user) = self.key_shader.clone().transpose()? else { return Ok(None) };
+        if user.element_size as usize != self.source.stride {
+            return Err(SortError::BadLayout(format!(
+                "`Element` has {} bytes but a particle has {}; make them agree",
+                user.element_size, self.source.stride
+            )));
+        }
+        let variant = engine.variant("kernels/particles/custom_keys.wgsl").user(Some(&user));
+        engine.try_kernel(&variant).transpose()
     }
 
     /// All that does not depend on the buffers.
@@ -146,8 +167,7 @@ impl Emitter {
             ParticleKey::Field(offset) => Some(offset),
             _ => None,
         };
-        let world_from_local =
-            if source.world_space { Mat4::IDENTITY } else { self.transform.to_matrix() };
+        let world_from_local = self.world_from_local();
         let billboards = self.billboards.as_ref();
         let mut gpu = GpuEmitter {
             world_from_local,

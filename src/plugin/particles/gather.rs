@@ -15,7 +15,8 @@ use bevy::{
 use wgpu::BufferBinding;
 
 use super::{
-    Billboards, ParticleSource,
+    Billboards, ParticleKey, ParticleSource,
+    custom::KeyShaders,
     emitter::{Emitter, GpuEmitter, Inputs, MAX_LAYERS},
 };
 use crate::{
@@ -24,6 +25,7 @@ use crate::{
         Prepare,
         buffers::{GpuArray, Mirror, max_elements},
         engine::{Engine, SHAPE},
+        problems::Problems,
     },
 };
 
@@ -42,7 +44,6 @@ pub(crate) struct Particles {
     /// In the order of their ids. Once gathered, only those that can be sorted are left.
     pub emitters: Vec<Emitter>,
     pub ids: EntityHashMap<Range<u32>>,
-    pub errors: EntityHashMap<SortError>,
     /// How many ids there are, and how many of the first belong to emitters with a key of their own.
     pub length: u32,
     pub own_key_length: u32,
@@ -68,7 +69,10 @@ fn extract_emitters(
             Option<&RenderLayers>,
         )>,
     >,
+    shaders: Extract<Res<Assets<Shader>>>,
+    mut key_shaders: Local<KeyShaders>,
 ) {
+    key_shaders.begin_frame();
     let visible = sources.iter().filter(|(.., visibility, _)| visibility.get());
     particles.emitters.clear();
     particles.emitters.extend(visible.map(|(entity, source, billboards, transform, _, layers)| {
@@ -78,6 +82,11 @@ fn extract_emitters(
             billboards: billboards.cloned(),
             transform: *transform,
             layers: layers.cloned().unwrap_or_default(),
+            key_shader: match &source.key {
+                ParticleKey::Function(shader) => key_shaders.get(shader.id(), &shaders),
+                _ => None,
+            },
+            custom_key: None,
         }
     }));
     // Ids decide ties, so they must not follow the order of a query.
@@ -110,24 +119,25 @@ fn gather(
     particles: ResMut<Particles>,
     buffers: Res<RenderAssets<GpuShaderBuffer>>,
     images: Res<RenderAssets<GpuImage>>,
+    mut problems: ResMut<Problems>,
 ) {
     let (engine, particles) = (engine.into_inner().into_inner(), particles.into_inner());
     if particles.emitters.is_empty() {
         *particles = default();
         return;
     }
-    let batches = particles.admit_emitters(engine, &buffers, &images);
+    let batches = particles.admit_emitters(engine, &buffers, &images, &mut problems);
     particles.is_gathered = particles.queue(engine, &batches).is_some();
 }
 
 impl Particles {
     fn admit_emitters<'a>(
         &mut self,
-        engine: &Engine,
+        engine: &mut Engine,
         buffers: &'a RenderAssets<GpuShaderBuffer>,
         images: &RenderAssets<GpuImage>,
+        problems: &mut Problems,
     ) -> Vec<Batch<'a>> {
-        let reported = std::mem::take(&mut self.errors);
         let candidates = std::mem::take(&mut self.emitters);
         self.forget_unused_textures(&candidates);
         (self.length, self.own_key_length) = (0, 0);
@@ -135,7 +145,7 @@ impl Particles {
 
         let mut batches = Vec::<Batch>::new();
         let mut batch_of = HashMap::new();
-        for emitter in candidates {
+        for mut emitter in candidates {
             let entity = emitter.entity;
             let admitted = emitter.describe(engine, buffers, images).and_then(|described| {
                 described
@@ -153,15 +163,7 @@ impl Particles {
                     batches[index].push(gpu, inputs);
                 }
                 Ok(_) => {}
-                Err(error) => {
-                    // The figures in a message may drift from frame to frame while the cause stays.
-                    if reported.get(&entity).map(std::mem::discriminant)
-                        != Some(std::mem::discriminant(&error))
-                    {
-                        error!("The `ParticleSource` of {entity} is left out: {error}");
-                    }
-                    self.errors.insert(entity, error);
-                }
+                Err(error) => problems.report(entity, "ParticleSource", error),
             }
         }
         batches

@@ -13,6 +13,7 @@ use crate::{
 const BY_CAMERA: u32 = 1;
 const BY_RULER: u32 = 2;
 const BY_FIELD: u32 = 3;
+const BY_FUNCTION: u32 = 4;
 
 /// `Placement` in `keys.wgsl`. The default is hidden.
 #[derive(Clone, Copy, Default, ShaderType)]
@@ -36,6 +37,7 @@ pub(crate) fn placements(particles: &Particles, view: &SortView) -> Vec<Placemen
             ParticleKey::Camera => (BY_RULER, camera),
             ParticleKey::Metric(metric) => (BY_RULER, view.ruler(metric)),
             ParticleKey::Field(_) => (BY_FIELD, camera),
+            ParticleKey::Function(_) => (BY_FUNCTION, camera),
         };
         let origin_key = camera.depth_key(emitter.transform.translation(), source.bias);
         Placement {

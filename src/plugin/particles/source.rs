@@ -2,7 +2,13 @@
 
 use std::ops::Range;
 
-use bevy::{prelude::*, render::storage::ShaderBuffer};
+use bevy::{
+    prelude::*,
+    render::{
+        render_asset::RenderAssets,
+        storage::{GpuShaderBuffer, ShaderBuffer},
+    },
+};
 
 use crate::{Metric, Order};
 
@@ -54,7 +60,7 @@ pub struct ParticleSource {
 ///
 /// All emitters with the default key and direction merge into one order. Any other is sorted within
 /// itself, and takes its place in that order as a whole, at its entity's origin.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Reflect)]
+#[derive(Clone, Debug, Default, PartialEq, Reflect)]
 #[reflect(Default, Clone)]
 pub enum ParticleKey {
     /// The camera's own [`SortCamera::metric`](crate::SortCamera::metric).
@@ -64,6 +70,20 @@ pub enum ParticleKey {
     Metric(Metric),
     /// The `f32` this many bytes into a particle, such as its age.
     Field(usize),
+    /// Your own function, in plain WGSL without imports. Changes to the asset take effect.
+    ///
+    /// ```wgsl
+    /// struct Element { position: vec3<f32>, age: f32 }    // Laid out as the particles are.
+    ///
+    /// fn key(particle: Element, view: SortView) -> SortKey {
+    ///     let position = (view.world_from_local * vec4(particle.position, 1.0)).xyz;
+    ///     return SortKey(distance(position, view.position) + particle.age, particle.age < 5.0);
+    /// }
+    /// ```
+    ///
+    /// `SortView` has the emitter's `world_from_local`, and the camera's `clip_from_world`, `position`
+    /// and `forward`. `SortKey` has the `value` to sort by, and whether to `keep` the particle.
+    Function(Handle<Shader>),
 }
 
 impl ParticleSource {
@@ -117,6 +137,26 @@ impl ParticleSource {
     /// Sets [`bias`](Self#structfield.bias).
     pub fn bias(self, bias: f32) -> Self {
         Self { bias, ..self }
+    }
+
+    /// The particles, then the alive list and the count with their words. `None` while one is loading.
+    pub(crate) fn buffers<'a>(
+        &self,
+        assets: &'a RenderAssets<GpuShaderBuffer>,
+    ) -> Option<(&'a wgpu::Buffer, [Option<(&'a wgpu::Buffer, u32)>; 2])> {
+        let loaded =
+            |handle: &Handle<ShaderBuffer>| assets.get(handle).map(|loaded| &*loaded.buffer);
+        let optional = |input: &Option<(_, u32)>| match input {
+            Some((handle, word)) => loaded(handle).map(|buffer| Some((buffer, *word))),
+            None => Some(None),
+        };
+        Some((loaded(&self.buffer)?, [optional(&self.alive)?, optional(&self.count)?]))
+    }
+
+    pub(crate) fn range_in(&self, buffer: &wgpu::Buffer) -> Range<u32> {
+        self.range
+            .clone()
+            .unwrap_or(0..(buffer.size() / self.stride.max(1) as u64).min(u32::MAX.into()) as u32)
     }
 
     pub(super) fn merges(&self) -> bool {

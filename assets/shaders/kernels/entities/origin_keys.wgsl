@@ -1,7 +1,7 @@
 // Makes the keys of the entities that a `SortOrigin` asks for.
 
 #import bevy_gpu_sort::common::key::{LAST_KEY, encode_float, is_finite}
-#import bevy_gpu_sort::common::view::{Ruler, measure}
+#import bevy_gpu_sort::common::view::{Bounds, Ruler, measure}
 #import bevy_gpu_sort::kernels::order::candidates::{CULLED, submit}
 #import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, striped}
 
@@ -12,7 +12,7 @@ struct Origin {
 }
 
 @group(0) @binding(0) var<uniform> origin: Origin;
-@group(0) @binding(1) var<storage, read> positions: array<vec4<f32>>;
+@group(0) @binding(1) var<storage, read> bounds: array<Bounds>;
 // A bit for each id.
 @group(0) @binding(2) var<storage, read> members: array<u32>;
 
@@ -21,7 +21,7 @@ fn key_of(id: u32) -> u32 {
     if !is_member || id == origin.own_id {
         return CULLED;
     }
-    let position = positions[id].xyz;
+    let position = bounds[id].translation;
     return select(LAST_KEY, encode_float(bitcast<u32>(measure(origin.ruler, position)), origin.flip), is_finite(position));
 }
 

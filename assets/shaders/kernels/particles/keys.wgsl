@@ -14,6 +14,7 @@ const HIDDEN: u32 = 0u;
 const BY_CAMERA: u32 = 1u;
 const BY_RULER: u32 = 2u;
 const BY_FIELD: u32 = 3u;
+const BY_FUNCTION: u32 = 4u;
 
 // How an emitter is sorted in this view.
 struct Placement {
@@ -31,6 +32,7 @@ struct Placement {
 @group(0) @binding(3) var<storage, read> spheres: array<vec4<f32>>;
 #ifdef OWN_KEYS
 @group(0) @binding(4) var<storage, read> looks: array<Look>;
+@group(0) @binding(7) var<storage, read> custom_keys: array<u32>;
 #endif
 #ifdef PRESORTED
 @group(0) @binding(5) var<storage, read> presorted_ids: array<u32>;
@@ -50,6 +52,9 @@ fn key_of(id: u32) -> u32 {
         return CULLED;
     }
 #ifdef OWN_KEYS
+    if mode == BY_FUNCTION {
+        return custom_keys[id];
+    }
     if mode == BY_RULER {
         return encode_float(bitcast<u32>(measure(placements[owner].ruler, sphere.xyz)), placements[owner].flip);
     }

@@ -1,24 +1,13 @@
 // Sample sort, second level: one workgroup for each bucket of the first level measures it, sorts a
 // sample of it to get splitters, and lists the work of the later steps.
 
-#import bevy_gpu_sort::kernels::request::ordered
 #import bevy_gpu_sort::kernels::sample::gather::{TO_THE_END, address_of, bucket_start, gather_tile, locate}
-#import bevy_gpu_sort::kernels::sample::picks::{Picks, consecutive, sample_of}
-#import bevy_gpu_sort::kernels::sample::segment::{FIRST, LAST, SMALL_COUNT, Segment, TileJob, bucket_count, first_bucket, numbers_of, tile_bounds, whole_input}
-#import bevy_gpu_sort::kernels::sample::splitters::offer_splitter
-#import bevy_gpu_sort::kernels::tile::rank_tile
-#import bevy_gpu_sort::workgroup::thread::{Invocation, THREADS, TILE, enter, holds, thread}
+#import bevy_gpu_sort::kernels::sample::jobs::{sample_for, tile_jobs, write_bucket_jobs, write_splitters}
+#import bevy_gpu_sort::kernels::sample::picks::{Picks, consecutive}
+#import bevy_gpu_sort::kernels::sample::segment::{FIRST, LAST, SMALL_COUNT, Segment, TileJob, bucket_count, numbers_of, tile_bounds, whole_input}
+#import bevy_gpu_sort::workgroup::thread::{Invocation, THREADS, TILE, enter, thread}
 
-const SAMPLES_PER_BUCKET: u32 = #{SAMPLES_PER_BUCKET}u;
-
-@group(0) @binding(7) var<storage, read_write> tile_jobs: array<TileJob>;
-@group(0) @binding(8) var<storage, read_write> bucket_segments: array<Segment>;
-
-fn write_jobs(segment: Segment) {
-    let buckets = numbers_of(segment, LAST.bucket_size);
-    for (var bucket = buckets.x + thread; bucket < buckets.y; bucket += THREADS) {
-        bucket_segments[bucket] = segment;
-    }
+fn write_tile_jobs(segment: Segment) {
     // The first tile starts with the segment, and the others a whole tile apart.
     let tiles = numbers_of(segment, LAST.tile);
     if thread == 0u {
@@ -34,19 +23,6 @@ fn write_jobs(segment: Segment) {
     }
 }
 
-fn write_splitters(segment: Segment) {
-    let buckets = bucket_count(LAST, segment);
-    let picks = sample_of(segment.count, min(buckets * SAMPLES_PER_BUCKET, TILE));
-    locate(FIRST, whole_input(), segment.index, 0u, picks, TO_THE_END);
-    let count = picks.count;
-    let samples = gather_tile(picks, count);
-    let ranks = rank_tile(samples, count, whole_input().count);
-    for (var item = 0u; holds(item, count); item++) {
-        let sample = vec2(ordered(samples.keys[item]), samples.indices[item]);
-        offer_splitter(sample, ranks[item], count, first_bucket(LAST, segment), buckets);
-    }
-}
-
 @compute @workgroup_size(THREADS)
 fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
     enter(invocation);
@@ -56,6 +32,10 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
     }
     let count = locate(FIRST, input, workgroup.x, 0u, consecutive(0u, 0u), TO_THE_END);
     let segment = Segment(workgroup.x, bucket_start(input), count);
-    write_jobs(segment);
-    write_splitters(segment);
+    write_bucket_jobs(segment);
+    write_tile_jobs(segment);
+
+    let picks = sample_for(segment);
+    locate(FIRST, input, segment.index, 0u, picks, TO_THE_END);
+    write_splitters(segment, gather_tile(picks, picks.count), picks.count);
 }

@@ -4,11 +4,11 @@
 #import bevy_gpu_sort::kernels::sample::gather::{TO_THE_END, bucket_start, gather_tile, locate}
 #import bevy_gpu_sort::kernels::sample::output::{merge_spilled, spill_tile, write_tile}
 #import bevy_gpu_sort::kernels::sample::picks::consecutive
-#import bevy_gpu_sort::kernels::sample::segment::{FIRST, LAST, SMALL_COUNT, Segment, bucket_count, first_bucket, whole_input}
+#import bevy_gpu_sort::kernels::sample::segment::{LAST, SMALL_COUNT, Segment, bucket_count, first_bucket, segment_count, whole_input}
 #import bevy_gpu_sort::kernels::tile::sort_tile
 #import bevy_gpu_sort::workgroup::thread::{Invocation, THREADS, TILE, enter}
 
-#ifdef SECOND_LEVEL
+#ifdef HAS_JOBS
 @group(0) @binding(8) var<storage, read> bucket_segments: array<Segment>;
 #endif
 
@@ -42,13 +42,13 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>, @bu
     if input.count <= SMALL_COUNT {
         return;
     }
-#ifdef SECOND_LEVEL
-    let numbers = input.count / LAST.bucket_size + bucket_count(FIRST, input);
+#ifdef HAS_JOBS
+    let numbers = input.count / LAST.bucket_size + segment_count();
 #else
     let numbers = bucket_count(LAST, input);
 #endif
     for (var number = workgroup.x; number < numbers; number += workgroups.x) {
-#ifdef SECOND_LEVEL
+#ifdef HAS_JOBS
         let segment = bucket_segments[number];
 #else
         let segment = input;

@@ -4,7 +4,7 @@
 #import bevy_gpu_sort::common::key::{LAST_KEY, comes_before}
 #import bevy_gpu_sort::common::math::div_ceil
 #import bevy_gpu_sort::kernels::request::ordered
-#import bevy_gpu_sort::kernels::sample::segment::{FIRST, LAST, SMALL_COUNT, Segment, TileJob, bucket_count, first_bucket, table_word, tile_bounds, whole_input}
+#import bevy_gpu_sort::kernels::sample::segment::{FIRST, LAST, SMALL_COUNT, Segment, TileJob, bucket_count, first_bucket, segment_count, table_word, tile_bounds, whole_input}
 #import bevy_gpu_sort::kernels::tile::{Tile, regroup_tile}
 #import bevy_gpu_sort::workgroup::memory::{fetch_add, load, store}
 #import bevy_gpu_sort::workgroup::scan::exclusive_sum
@@ -17,9 +17,10 @@
 @group(0) @binding(6) var<storage, read> splitters: array<vec2<u32>>;
 @group(0) @binding(7) var<storage, read_write> elements_out: array<vec2<u32>>;
 @group(0) @binding(8) var<storage, read_write> table_out: array<u32>;
-#ifdef SECOND_LEVEL
-@group(0) @binding(9) var<storage, read> tile_jobs: array<TileJob>;
-#else
+#ifdef HAS_JOBS
+@group(0) @binding(10) var<storage, read> tile_jobs: array<TileJob>;
+#endif
+#ifndef SECOND_LEVEL
 @group(0) @binding(2) var<storage, read> keys: array<u32>;
 #ifdef READ_VALUES
 @group(0) @binding(3) var<storage, read> values: array<u32>;
@@ -174,13 +175,13 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>, @bu
     if input.count <= SMALL_COUNT {
         return;
     }
-#ifdef SECOND_LEVEL
-    let tiles = input.count / TILE + bucket_count(FIRST, input);
+#ifdef HAS_JOBS
+    let tiles = input.count / TILE + segment_count();
 #else
     let tiles = div_ceil(input.count, TILE);
 #endif
     for (var tile = workgroup.x; tile < tiles; tile += workgroups.x) {
-#ifdef SECOND_LEVEL
+#ifdef HAS_JOBS
         partition_tile(tile_jobs[tile], tile);
 #else
         partition_tile(TileJob(input, 0u), tile);

@@ -21,6 +21,10 @@ const FIRST: Level = Level(#{FIRST_TILE}u, #{FIRST_BUCKET_SIZE}u, #{FIRST_TREE_D
 const LAST: Level = Level(#{LAST_TILE}u, #{LAST_BUCKET_SIZE}u, #{LAST_TREE_DEPTH}u);
 // Up to this count, the first dispatch does all the work.
 const SMALL_COUNT: u32 = #{SMALL_COUNT}u;
+#ifdef SEGMENTED
+// Segments up to this long are sorted by the workgroup in whose window of the input they start.
+const WINDOW: u32 = #{WINDOW}u;
+#endif
 
 struct Segment {
     index: u32,
@@ -40,6 +44,16 @@ fn whole_input() -> Segment {
 
 fn bucket_count(level: Level, segment: Segment) -> u32 {
     return min(div_ceil(segment.count, level.bucket_size), 1u << level.tree_depth);
+}
+
+// How many segments the last level has. A segmented sort numbers its long segments by where they
+// start, and leaves the numbers between them empty.
+fn segment_count() -> u32 {
+#ifdef SEGMENTED
+    return div_ceil(element_count(), WINDOW);
+#else
+    return bucket_count(FIRST, whole_input());
+#endif
 }
 
 // The numbers that belong to a segment when it is cut into parts of `size`: the first, and one

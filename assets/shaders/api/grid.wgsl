@@ -1,0 +1,118 @@
+// Finds neighbours in a `Grid`. Bind it at the group that the shader def `GRID_BIND_GROUP` names.
+//
+//     var query = neighbours_begin(position, radius);
+//     while neighbours_next(&query) { ... query.index ... query.distance_squared ... }
+#define_import_path bevy_gpu_sort::api::grid
+
+#import bevy_gpu_sort::common::cell::{Cells, bucket_of, cell_of}
+#import bevy_gpu_sort::common::key::is_finite
+
+const GROUP: u32 = #{GRID_BIND_GROUP}u;
+
+@group(GROUP) @binding(0) var<uniform> cells: Cells;
+@group(GROUP) @binding(1) var<storage, read> points: array<vec4<u32>>;
+@group(GROUP) @binding(2) var<storage, read> starts: array<u32>;
+
+// How many places the grid has. A point that is not finite has one too, and so has an entry of the
+// alive list that is out of range, with a position of NaN.
+fn grid_count() -> u32 {
+    return starts[cells.buckets];
+}
+
+// The index of the point at `place` in cell order.
+fn grid_index(place: u32) -> u32 {
+    return points[place].w;
+}
+
+// Where that point was when the grid was built.
+fn grid_position(place: u32) -> vec3<f32> {
+    return bitcast<vec3<f32>>(points[place].xyz);
+}
+
+struct NeighbourQuery {
+    // The neighbour that `neighbours_next` found.
+    index: u32,
+    place: u32,
+    position: vec3<f32>,
+    distance_squared: f32,
+
+    center: vec3<f32>,
+    radius_squared: f32,
+    // The cells around the center, and the (y, z) row of them that is being searched.
+    low: vec3<i32>,
+    high: vec3<i32>,
+    row: vec2<i32>,
+    // The places left in the row, and those from 0 on if its buckets wrap around.
+    next: u32,
+    end: u32,
+    wrapped_end: u32,
+    scans_all: bool,
+}
+
+// Starts a search for all points up to `radius` from `center`, which includes a point that is there.
+fn neighbours_begin(center: vec3<f32>, radius: f32) -> NeighbourQuery {
+    var query: NeighbourQuery;
+    query.center = center;
+    query.radius_squared = radius * radius;
+    // Rounding may let in a point that is slightly farther than the radius.
+    let reach = min(radius, 1e38) * 1.00001 + 1e-18;
+    query.low = cell_of(cells, center - reach);
+    query.high = cell_of(cells, center + reach);
+    query.row = query.low.yz - vec2(1, 0);
+
+    let span = vec3<f32>(query.high - query.low + 1);
+    // Covers NaN and negative radii, but not -0.0.
+    let is_valid = is_finite(center) & ((bitcast<u32>(radius) <= 0x7f800000u) | (bitcast<u32>(radius) == 0x80000000u));
+    query.scans_all = !is_valid | (2.0 * span.x * span.y * span.z > f32(grid_count()));
+    query.end = select(0u, grid_count(), query.scans_all & is_valid);
+    return query;
+}
+
+// Moves on to the next run of places, if there is one.
+fn next_run(query: ptr<function, NeighbourQuery>) -> bool {
+    if (*query).wrapped_end > 0u {
+        (*query).next = 0u;
+        (*query).end = (*query).wrapped_end;
+        (*query).wrapped_end = 0u;
+        return true;
+    }
+    if (*query).scans_all || all((*query).row == (*query).high.yz) {
+        return false;
+    }
+    let row = (*query).row;
+    (*query).row = select(row + vec2(1, 0), vec2((*query).low.y, row.y + 1), row.x == (*query).high.y);
+    let first = bucket_of(cells, vec3((*query).low.x, (*query).row));
+    let end = first + u32((*query).high.x - (*query).low.x) + 1u;
+    (*query).next = starts[first];
+    (*query).end = starts[min(end, cells.buckets)];
+    if end > cells.buckets {
+        (*query).wrapped_end = starts[end - cells.buckets];
+    }
+    return true;
+}
+
+// Finds one more neighbour, or returns false. Each is found once, and the search may stop at any time.
+fn neighbours_next(query: ptr<function, NeighbourQuery>) -> bool {
+    var found = false;
+    while !found {
+        if (*query).next >= (*query).end {
+            if !next_run(query) {
+                break;
+            }
+            continue;
+        }
+        let point = points[(*query).next];
+        (*query).place = (*query).next;
+        (*query).next += 1u;
+        (*query).index = point.w;
+        (*query).position = bitcast<vec3<f32>>(point.xyz);
+        let offset = ((*query).position - (*query).center) * cells.axes;
+        (*query).distance_squared = dot(offset, offset);
+        if (*query).distance_squared <= (*query).radius_squared {
+            // Another row may hash to the same buckets, and gets its own turn.
+            let is_its_turn = (*query).scans_all | all(cell_of(cells, (*query).position).yz == (*query).row);
+            found = is_its_turn & is_finite((*query).position);
+        }
+    }
+    return found;
+}

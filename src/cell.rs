@@ -1,0 +1,70 @@
+//! The cells of a hash grid. `cell.wgsl` is their counterpart on the GPU.
+
+use crate::SortError;
+
+/// The side of a grid's cells. Queries are fastest when it is near their radius.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(
+    feature = "bevy",
+    derive(bevy::reflect::Reflect),
+    reflect(opaque, Clone, Debug, PartialEq)
+)]
+pub struct CellSize(f32);
+
+impl CellSize {
+    /// Fails unless `side` is positive and finite.
+    pub fn new(side: f32) -> Result<Self, SortError> {
+        if side > 0.0 && side.is_finite() {
+            Ok(Self(side))
+        } else {
+            Err(SortError::BadCellSize(side.to_string()))
+        }
+    }
+
+    /// The side.
+    pub fn get(self) -> f32 {
+        self.0
+    }
+
+    /// Kept to normal floats, which GPUs do not flush to zero.
+    pub(crate) fn per_unit(self) -> f32 {
+        self.0.recip().clamp(f32::MIN_POSITIVE, f32::MAX)
+    }
+}
+
+/// The axes along which a grid measures distance.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "bevy", derive(bevy::reflect::Reflect))]
+pub enum GridAxes {
+    /// All three.
+    #[default]
+    Xyz,
+    /// The plane of a 2D game. On the GPU, a position then needs only two coordinates.
+    Xy,
+    /// The ground plane of a 3D game.
+    Xz,
+}
+
+impl GridAxes {
+    pub(crate) fn weights(self) -> [f32; 3] {
+        match self {
+            Self::Xyz => [1.0, 1.0, 1.0],
+            Self::Xy => [1.0, 1.0, 0.0],
+            Self::Xz => [1.0, 0.0, 1.0],
+        }
+    }
+}
+
+/// Whatever lies farther out shares the outermost cells.
+#[cfg(feature = "bevy")]
+pub(crate) const OUTERMOST_CELL: f32 = (1 << 29) as f32;
+
+/// Only the row is hashed, so cells that are next to each other in x are in consecutive buckets.
+/// `buckets` is a power of two.
+#[cfg(feature = "bevy")]
+#[inline]
+pub(crate) fn bucket_of(cell: [i32; 3], buckets: u32) -> u32 {
+    let [x, y, z] = cell.map(i32::cast_unsigned);
+    let row = y.wrapping_mul(0x9e37_79b1).wrapping_add(z.wrapping_mul(0x7feb_352d));
+    ((row ^ (row >> 15)).wrapping_mul(0x85eb_ca6b) >> 4).wrapping_add(x) & (buckets - 1)
+}

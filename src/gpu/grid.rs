@@ -1,0 +1,264 @@
+//! A hash grid over points in a buffer, for neighbour queries from WGSL.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use wgpu::{Buffer, BufferUsages, util::DeviceExt};
+
+use super::{
+    PreparedSort, Sorter,
+    buffers::{Bindings, GpuCount, WORD, check_bindable, create_storage, storage},
+    plan::{Plan, Slot},
+};
+use crate::{CellSize, GridAxes, SortError};
+
+/// What to build a [`Grid`] over.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GridSpec {
+    /// The side of a cell.
+    pub cell_size: CellSize,
+    /// Whether the grid is 3D or 2D.
+    pub axes: GridAxes,
+    /// Which elements of the buffer are points. Indices count from the start of this range.
+    pub range: Range<u32>,
+    /// The bytes from one element to the next.
+    pub stride: u32,
+    /// Where in an element its `f32` coordinates are, in bytes.
+    pub position: u32,
+    /// Whether to copy whole elements into cell order, for [`Grid::gathered`].
+    pub gathers: bool,
+}
+
+impl GridSpec {
+    /// A 3D grid over `capacity` elements laid out as `P`, which starts with its position.
+    pub fn new<P>(capacity: u32, cell_size: CellSize) -> Self {
+        Self {
+            cell_size,
+            axes: GridAxes::Xyz,
+            range: 0..capacity,
+            stride: size_of::<P>() as u32,
+            position: 0,
+            gathers: false,
+        }
+    }
+
+    pub(super) fn buckets(&self) -> u32 {
+        (self.range.len() as u32).clamp(2, 1 << 26).next_power_of_two()
+    }
+
+    fn check(&self) -> Result<(), SortError> {
+        let Self { stride, position, range, .. } = self;
+        let size = if self.axes == GridAxes::Xy { 8 } else { 12 };
+        if !stride.is_multiple_of(4)
+            || !position.is_multiple_of(4)
+            || position.saturating_add(size) > *stride
+        {
+            return Err(SortError::BadLayout(format!(
+                "the position at byte {position} needs {size} bytes, aligned to 4, within an element of {stride}; \
+                 take its offset with `offset_of!`"
+            )));
+        }
+        if range.is_empty() {
+            return Err(SortError::BadLayout(format!(
+                "the range {range:?} has no room for points; widen it"
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// The buffers that a [`Grid`] reads. Each needs [`BufferUsages::STORAGE`], and they may be the same.
+#[derive(Clone, Copy, Debug)]
+pub struct GridBuffers<'a> {
+    /// The elements.
+    pub elements: &'a Buffer,
+    /// A list of the indices of the elements to include, each once, and the word at which it starts.
+    pub alive: Option<(&'a Buffer, u32)>,
+    /// The word that says how many entries of the list count, or without a list how many elements.
+    pub count: Option<(&'a Buffer, u32)>,
+}
+
+impl<'a> GridBuffers<'a> {
+    /// All elements are points.
+    pub fn new(elements: &'a Buffer) -> Self {
+        Self { elements, alive: None, count: None }
+    }
+}
+
+/// `Layout` in `points.wgsl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Layout {
+    axes: [f32; 3],
+    per_unit: f32,
+    buckets: u32,
+    padding: [u32; 3],
+    position_word: u32,
+    alive_word: u32,
+    capacity: u32,
+    first_word: u32,
+}
+
+/// An unbounded hash grid with no cap on the points in a cell. It holds a copy of their positions, so
+/// a pass may move points while it queries them.
+///
+/// ```no_run
+/// # fn example(device: &wgpu::Device, pass: &mut wgpu::ComputePass, boids: &wgpu::Buffer) -> Result<(), bevy_gpu_sort::SortError> {
+/// use bevy_gpu_sort::{CellSize, gpu::{GridBuffers, GridSpec, Sorter}, wgsl};
+///
+/// let shader = "
+///     #import bevy_gpu_sort::api::grid::{grid_count, grid_index, grid_position, neighbours_begin, neighbours_next}
+///     @group(0) @binding(0) var<storage, read_write> crowding: array<u32>;
+///
+///     @compute @workgroup_size(64)
+///     fn main(@builtin(global_invocation_id) id: vec3<u32>) {
+///         if id.x >= grid_count() { return; }
+///         var query = neighbours_begin(grid_position(id.x), 2.0);
+///         while neighbours_next(&query) { crowding[grid_index(id.x)] += 1u; }
+///     }";
+/// let module = wgsl::compose(shader, &[("GRID_BIND_GROUP", 1)])?;
+/// let spec = GridSpec::new::<[f32; 4]>(100_000, CellSize::new(2.0)?);
+/// let grid = Sorter::new(device)?.prepare_grid(&spec, GridBuffers::new(boids))?;
+///
+/// // Each frame, or each substep.
+/// grid.record(pass);
+/// pass.set_bind_group(1, grid.bind_group(), &[]);
+/// # Ok(()) }
+/// ```
+pub struct Grid {
+    build: PreparedSort,
+    bind_group: wgpu::BindGroup,
+    gathered: Option<Buffer>,
+}
+
+impl Grid {
+    /// The layout of [`bind_group`](Self::bind_group).
+    pub const LAYOUT: [wgpu::BindGroupLayoutEntry; 3] = {
+        const fn entry(binding: u32, ty: wgpu::BufferBindingType) -> wgpu::BindGroupLayoutEntry {
+            let ty =
+                wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
+            wgpu::BindGroupLayoutEntry {
+                binding,
+                visibility: wgpu::ShaderStages::COMPUTE,
+                ty,
+                count: None,
+            }
+        }
+        let storage = wgpu::BufferBindingType::Storage { read_only: true };
+        [entry(0, wgpu::BufferBindingType::Uniform), entry(1, storage), entry(2, storage)]
+    };
+
+    /// Builds the grid from the points as they then are. This replaces the pass's pipeline and its
+    /// first two bind groups.
+    pub fn record(&self, pass: &mut wgpu::ComputePass) {
+        self.build.record(pass);
+    }
+
+    /// For the WGSL module `bevy_gpu_sort::api::grid`.
+    pub fn bind_group(&self) -> &wgpu::BindGroup {
+        &self.bind_group
+    }
+
+    /// The elements in cell order, if the spec [`gathers`](GridSpec::gathers). A query's `place` indexes it.
+    pub fn gathered(&self) -> Option<&Buffer> {
+        self.gathered.as_ref()
+    }
+}
+
+impl Sorter {
+    /// Checks `buffers`, allocates the grid, and compiles any kernel that this sorter has not used yet.
+    pub fn prepare_grid(&self, spec: &GridSpec, buffers: GridBuffers) -> Result<Grid, SortError> {
+        let (plan, mut bindings) = self.plan_grid(spec, buffers)?;
+        let device = self.device();
+        let first_word = spec.range.start * (spec.stride / 4);
+        let layout = Layout {
+            axes: spec.axes.weights(),
+            per_unit: spec.cell_size.per_unit(),
+            buckets: spec.buckets(),
+            padding: [0; 3],
+            position_word: first_word + spec.position / 4,
+            alive_word: buffers.alive.map_or(0, |(_, word)| word),
+            capacity: spec.range.len() as u32,
+            first_word,
+        };
+        let label = Some("gpu_sort grid");
+        let layout = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+            label,
+            contents: bytemuck::bytes_of(&layout),
+            usage: BufferUsages::UNIFORM,
+        });
+        let create = |size| create_storage(device, "gpu_sort grid", size, BufferUsages::COPY_SRC);
+        let [points, starts, gathered] = sizes(spec, plan.capacity);
+        let (points, starts, gathered) =
+            (create(points), create(starts), spec.gathers.then(|| create(gathered)));
+
+        let own = [
+            ("grid", Some(&layout)),
+            ("points", Some(&points)),
+            ("starts", Some(&starts)),
+            ("gathered", gathered.as_ref()),
+        ];
+        bindings.slots.extend(own.into_iter().filter_map(|(name, buffer)| {
+            Some((Slot::Named(name), buffer?.as_entire_buffer_binding()))
+        }));
+        let build = self.instantiate(&plan, &bindings)?;
+        let entries = (0..).zip([&layout, &points, &starts]).map(|(binding, buffer)| {
+            wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() }
+        });
+        let bind_group = device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label,
+            layout: &device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+                label,
+                entries: &Grid::LAYOUT,
+            }),
+            entries: &entries.collect::<Vec<_>>(),
+        });
+        Ok(Grid { build, bind_group, gathered })
+    }
+
+    pub(crate) fn plan_grid<'a>(
+        &self,
+        spec: &GridSpec,
+        buffers: GridBuffers<'a>,
+    ) -> Result<(Plan, Bindings<'a>), SortError> {
+        spec.check()?;
+        let context = self.context(buffers.count.is_some());
+        let limits = context.limits;
+        let elements = storage(
+            "elements",
+            buffers.elements,
+            u64::from(spec.range.end) * u64::from(spec.stride),
+            limits,
+        )?;
+        let mut slots = vec![(Slot::Named("elements"), elements)];
+        let mut capacity = spec.range.len() as u32;
+        if let Some((list, first)) = buffers.alive {
+            capacity =
+                (list.size() / WORD).saturating_sub(first.into()).clamp(1, capacity.into()) as u32;
+            slots.push((
+                Slot::Named("alive"),
+                storage(
+                    "alive list",
+                    list,
+                    (u64::from(first) + u64::from(capacity)) * WORD,
+                    limits,
+                )?,
+            ));
+        }
+        sizes(spec, capacity)
+            .into_iter()
+            .try_for_each(|size| check_bindable("grid", size, limits))?;
+        let count =
+            buffers.count.map(|(buffer, word)| GpuCount::new(buffer, word, limits)).transpose()?;
+        Ok((
+            Plan::grid(spec, capacity, buffers.alive.is_some(), context)?,
+            Bindings { slots, count },
+        ))
+    }
+}
+
+/// Of the points, the buckets' starts, and the gathered elements.
+fn sizes(spec: &GridSpec, capacity: u32) -> [u64; 3] {
+    let capacity = u64::from(capacity);
+    [capacity * 4 * WORD, (u64::from(spec.buckets()) + 1) * WORD, capacity * u64::from(spec.stride)]
+}

@@ -1,0 +1,104 @@
+//! Checks a user's WGSL, and turns it into the module that kernels import as `bevy_gpu_sort::user`.
+
+use std::sync::Arc;
+
+use wgpu::naga::{self, valid};
+
+use super::compile::{CAPABILITIES, Checks};
+use crate::{SortError, key::KeyType};
+
+/// The function that the user's WGSL defines.
+#[derive(Clone, Copy)]
+pub(crate) enum UserFunction {
+    /// With the key's type and number of bits.
+    Key(KeyType, u32),
+    Less,
+    #[cfg(feature = "bevy")]
+    ParticleKey,
+}
+
+impl UserFunction {
+    /// Gives the user's items the names that kernels know, and has the compiler check their types.
+    fn adapter(self) -> String {
+        let key = |ty, bits| {
+            format!(
+                "fn user_key(e: UserElement) -> vec2<u32> {{ let value: {ty} = key(e.inner); return {bits}; }}"
+            )
+        };
+        match self {
+            Self::Key(_, 64) => key("vec2<u32>", "value"),
+            Self::Key(KeyType::Unsigned, _) => key("u32", "vec2(value)"),
+            Self::Key(KeyType::Signed, _) => key("i32", "vec2(bitcast<u32>(value))"),
+            Self::Key(KeyType::Float, _) => key("f32", "vec2(bitcast<u32>(value))"),
+            Self::Less => "fn user_less(a: UserElement, b: UserElement) -> bool { return less(a.inner, b.inner); }".into(),
+            #[cfg(feature = "bevy")]
+            Self::ParticleKey => "
+                struct SortView { world_from_local: mat4x4<f32>, clip_from_world: mat4x4<f32>, position: vec3<f32>, forward: vec3<f32> }
+                struct SortKey { value: f32, keep: bool }
+                fn user_particle_key(e: UserElement, view: SortView) -> SortKey { return key(e.inner, view); }"
+                .into(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct UserModule {
+    pub source: Arc<str>,
+    /// The bytes from one `Element` to the next.
+    pub element_size: u32,
+    pub checks: Checks,
+}
+
+impl UserModule {
+    pub fn new(wgsl: &str, function: UserFunction) -> Result<Self, SortError> {
+        // The user's text comes first, so that errors have its line numbers.
+        let source =
+            format!("{wgsl}\nstruct UserElement {{ inner: Element }}\n{}\n", function.adapter());
+        let module = naga::front::wgsl::parse_str(&source)
+            .map_err(|error| SortError::Shader(error.emit_to_string(&source)))?;
+        let info = (valid::Validator::new(
+            valid::ValidationFlags::all(),
+            CAPABILITIES - valid::Capabilities::SUBGROUP,
+        )
+        .validate(&module))
+        .map_err(|error| SortError::Shader(error.emit_to_string(&source)))?;
+
+        let mut globals = module.global_variables.iter();
+        if globals.any(|(_, global)| global.space != naga::AddressSpace::Private)
+            || !module.entry_points.is_empty()
+            || !module.overrides.is_empty()
+        {
+            return Err(SortError::Shader("it has bindings, overrides, workgroup variables or entry points; keep to types, constants and functions".into()));
+        }
+        let (element, ty) = module
+            .types
+            .iter()
+            .find(|(_, ty)| ty.name.as_deref() == Some("UserElement"))
+            .expect("the adapter's struct");
+        if !info[element].contains(valid::TypeFlags::HOST_SHAREABLE) {
+            return Err(SortError::Shader(
+                "`Element` cannot be in a buffer; replace any `bool` with `u32`".into(),
+            ));
+        }
+        let has_loops = module.functions.iter().any(|(_, function)| has_loop(&function.body));
+        // naga_oil rejects some names that naga would change, so naga gets to change them first.
+        let source =
+            naga::back::wgsl::write_string(&module, &info, naga::back::wgsl::WriterFlags::empty())
+                .map_err(|error| SortError::Shader(error.to_string()))?;
+        Ok(Self {
+            source: source.into(),
+            element_size: ty.inner.size(module.to_ctx()),
+            checks: if has_loops { Checks::All } else { Checks::Bounds },
+        })
+    }
+}
+
+fn has_loop(block: &naga::Block) -> bool {
+    block.iter().any(|statement| match statement {
+        naga::Statement::Loop { .. } => true,
+        naga::Statement::Block(block) => has_loop(block),
+        naga::Statement::If { accept, reject, .. } => has_loop(accept) || has_loop(reject),
+        naga::Statement::Switch { cases, .. } => cases.iter().any(|case| has_loop(&case.body)),
+        _ => false,
+    })
+}

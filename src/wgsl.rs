@@ -1,0 +1,87 @@
+//! The WGSL modules that your own shaders can import.
+//!
+//! In Bevy, the plugin makes them available to `#import`. Elsewhere, [`compose`] resolves the imports.
+//!
+//! | Module | Gives |
+//! |---|---|
+//! | `bevy_gpu_sort::api::workgroup_sort` | a sort within one workgroup: see [`WorkgroupSort`] |
+//! | `bevy_gpu_sort::api::grid` | neighbour queries: see [`Grid`](crate::gpu::Grid) |
+//! | `bevy_gpu_sort::api::sorted` | a view's `SortedIds`, in Bevy |
+//! | `bevy_gpu_sort::common::key` | `encode_float`, which makes floats sort as `u32` |
+
+use wgpu::naga;
+
+use crate::{
+    SortError,
+    gpu::{
+        compile::{Checks, Variant, compose_with, library_composer},
+        tuning::{Shape, Subgroups, Tuning},
+        unroll::MAX_ITEMS,
+    },
+};
+
+/// Resolves a shader's imports of this crate's modules, for `wgpu::ShaderSource::Naga`.
+pub fn compose(source: &str, shader_defs: &[(&str, u32)]) -> Result<naga::Module, SortError> {
+    compose_with(&mut library_composer()?, "shader", source, shader_defs.iter().copied())
+}
+
+/// Sizes `bevy_gpu_sort::api::workgroup_sort` for your shader. It takes a little over 12 bytes of
+/// workgroup memory for each pair of its capacity.
+///
+/// ```no_run
+/// # fn example(device: &wgpu::Device) -> Result<(), bevy_gpu_sort::SortError> {
+/// use bevy_gpu_sort::wgsl::{WorkgroupSort, compose};
+///
+/// let shader = "
+///     #import bevy_gpu_sort::api::workgroup_sort::{sort_load, sort_store, workgroup_sort}
+///     #import bevy_gpu_sort::workgroup::thread::Invocation
+///     @group(0) @binding(0) var<storage, read_write> lights: array<vec2<u32>>;
+///
+///     @compute @workgroup_size(256)
+///     fn main(invocation: Invocation, @builtin(global_invocation_id) id: vec3<u32>) {
+///         sort_store(id.x % 256u, lights[id.x].x, lights[id.x].y);
+///         workgroup_sort(invocation, 256u, 0u, 32u);
+///         lights[id.x] = sort_load(id.x % 256u);
+///     }";
+/// let module = compose(shader, &WorkgroupSort::new(device, 256, 256)?.shader_defs())?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+pub struct WorkgroupSort(Variant);
+
+impl WorkgroupSort {
+    /// For a one-dimensional workgroup of `threads`, a multiple of 32, and up to `capacity` pairs, at
+    /// most 20 a thread. It uses subgroups if the device has them and `threads` is a multiple of 128.
+    pub fn new(device: &wgpu::Device, threads: u32, capacity: u32) -> Result<Self, SortError> {
+        let limits = device.limits();
+        let most_threads =
+            limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
+        if threads == 0 || !threads.is_multiple_of(32) || threads > most_threads {
+            return Err(SortError::BadLayout(format!(
+                "a workgroup has {threads} threads; use a multiple of 32 up to {most_threads}"
+            )));
+        }
+        let shape = Shape { threads, items: capacity.div_ceil(threads).max(1) };
+        // A scan needs about 5 bytes a thread.
+        let most_items =
+            (limits.max_compute_workgroup_storage_size.saturating_sub(5 * threads + 64)
+                / (12 * threads))
+                .min(MAX_ITEMS);
+        if shape.items > most_items {
+            let most = most_items * threads;
+            return Err(SortError::BadLayout(format!(
+                "{threads} threads cannot sort {capacity} pairs on this device; keep to {most}"
+            )));
+        }
+        let mut tuning = Tuning::for_device(device);
+        if !threads.is_multiple_of(128) {
+            tuning.subgroups = Subgroups::None;
+        }
+        Ok(Self(Variant::new("", Checks::All).workgroup(&tuning, shape, shape.scanned_tile())))
+    }
+
+    /// In Bevy, pass each as a `ShaderDefVal::UInt`.
+    pub fn shader_defs(&self) -> Vec<(&'static str, u32)> {
+        self.0.defs().collect()
+    }
+}

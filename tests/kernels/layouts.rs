@@ -1,0 +1,228 @@
+//! Wide keys, wide values, records and segments, in every combination, against the standard library.
+
+use std::{cmp::Ordering, ops::Range};
+
+use bevy_gpu_sort::{Order, SortKey, SortSpec, cpu, gpu::SortBuffers};
+use fastrand::Rng;
+
+use crate::engines::{self, DEFAULTS, Engine};
+
+/// A key type, with its order as the contract states it.
+trait Key: SortKey + bytemuck::Pod {
+    fn compare(self, other: Self, order: Order) -> Ordering;
+}
+
+fn directed(ordering: Ordering, order: Order) -> Ordering {
+    if order == Order::Ascending { ordering } else { ordering.reverse() }
+}
+
+impl<K: SortKey + bytemuck::Pod + PartialOrd> Key for K {
+    fn compare(self, other: Self, order: Order) -> Ordering {
+        let is_nan = |key: Self| key.partial_cmp(&key).is_none();
+        let numbers = self.partial_cmp(&other).map(|ordering| directed(ordering, order));
+        numbers.unwrap_or(is_nan(self).cmp(&is_nan(other)))
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Layout {
+    length: usize,
+    order: Order,
+    /// Only for unsigned keys.
+    bits: Option<Range<u32>>,
+    /// Words before and after the key.
+    padding: [usize; 2],
+    /// `None` for indices.
+    value_words: Option<usize>,
+    offsets: Option<Vec<u32>>,
+    gpu_count: Option<usize>,
+}
+
+impl Layout {
+    fn random(rng: &mut Rng, longest: usize) -> Self {
+        let length = 1 + (rng.usize(..longest) >> rng.usize(..3).pow(3));
+        let offsets = rng.bool().then(|| {
+            let mut offsets = vec![rng.u32(..3)];
+            while offsets[offsets.len() - 1] < length as u32 {
+                let longest = [1, 4, 40, 700, length as u32][rng.usize(..5)];
+                offsets.push(offsets[offsets.len() - 1] + rng.u32(..=longest));
+            }
+            offsets.push(offsets[offsets.len() - 1]);
+            offsets
+        });
+        Self {
+            length,
+            order: [Order::Ascending, Order::Descending][rng.usize(..2)],
+            bits: None,
+            padding: [[0, 0], [0, 0], [0, 1], [2, 1]][rng.usize(..4)],
+            value_words: [None, Some(0), Some(1), Some(5)][rng.usize(..4)],
+            offsets,
+            gpu_count: (rng.u8(..4) == 0).then(|| rng.usize(..=length)),
+        }
+    }
+
+    fn spec<K: Key>(&self) -> SortSpec {
+        let mut spec = SortSpec::keys::<K>(self.length as u32).order(self.order);
+        spec = match self.value_words {
+            None => spec.with_indices(),
+            Some(0) => spec,
+            Some(words) => spec.with_values(4 * words as u32),
+        };
+        let [before, after] = self.padding.map(|words| 4 * words as u32);
+        if before + after > 0 {
+            spec = spec.in_records(before + size_of::<K>() as u32 + after, before);
+        }
+        if let Some(bits) = &self.bits {
+            spec = spec.bits(bits.clone());
+        }
+        self.offsets.iter().fold(spec, |spec, offsets| spec.segments(offsets.len() as u32 - 1))
+    }
+
+    /// Where each element comes from, in a sort of the first `count`.
+    fn permutation<K: Key>(&self, keys: &[K], count: usize) -> Vec<u32> {
+        let digits = |key: K, bits: &Range<u32>| {
+            let mut bytes = [0; 8];
+            bytes[..size_of::<K>()].copy_from_slice(bytemuck::bytes_of(&key));
+            u64::from_le_bytes(bytes) << (64 - bits.end) >> (64 - bits.len())
+        };
+        let mut from: Vec<_> = (0..self.length as u32).collect();
+        for range in self.offsets.as_deref().unwrap_or(&[0, u32::MAX]).windows(2) {
+            let [start, end] = [range[0], range[1]].map(|offset| count.min(offset as usize));
+            from[start..end].sort_by(|&a, &b| {
+                let [a, b] = [a, b].map(|index| keys[index as usize]);
+                match &self.bits {
+                    Some(bits) => directed(digits(a, bits).cmp(&digits(b, bits)), self.order),
+                    None => a.compare(b, self.order),
+                }
+            });
+        }
+        from
+    }
+
+    fn check<'a, K: Key>(&self, rng: &mut Rng, engines: impl IntoIterator<Item = &'a Engine>) {
+        // Words that make zeros, infinities and NaNs of both widths, and many ties.
+        const AWKWARD: [u32; 7] = [0, 1, 1 << 31, 0x7f80_0000, 0x7ff0_0000, 0xfff0_0000, u32::MAX];
+        let (key_words, rarity) = (size_of::<K>() / 4, rng.u8(1..4));
+        let mut word = || if rng.u8(..rarity) == 0 { AWKWARD[rng.usize(..7)] } else { rng.u32(..) };
+        let width = self.padding[0] + key_words + self.padding[1];
+        let value_width = self.value_words.unwrap_or(1);
+        let records: Vec<_> = (0..self.length * width).map(|_| word()).collect();
+        let mut values: Vec<_> = (0..self.length * value_width).map(|_| word()).collect();
+        let keys: Vec<K> = (records.chunks(width))
+            .map(|record| bytemuck::cast_slice(&record[self.padding[0]..][..key_words]))
+            .map(bytemuck::pod_read_unaligned)
+            .collect();
+        let count = self.gpu_count.unwrap_or(self.length);
+        let given = values.clone();
+        if self.value_words.is_none() {
+            (0..).zip(&mut values[..count]).for_each(|(index, value)| *value = index);
+        }
+        let from = self.permutation(&keys, count);
+        let moved = |words: &[u32], width: usize| -> Vec<u32> {
+            from.iter()
+                .flat_map(|&index| &words[index as usize * width..][..width])
+                .copied()
+                .collect()
+        };
+
+        for Engine { name, gpu, sorter } in engines {
+            let inputs =
+                [&records, &given, self.offsets.as_ref().unwrap_or(&vec![]), &vec![count as u32]]
+                    .map(|words| gpu.upload(words));
+            let mut buffers = SortBuffers::new(&inputs[0]);
+            if value_width > 0 {
+                buffers = buffers.values(&inputs[1]);
+            }
+            if self.offsets.is_some() {
+                buffers = buffers.offsets(&inputs[2]);
+            }
+            if self.gpu_count.is_some() {
+                buffers = buffers.count(&inputs[3], 0);
+            }
+            let sort = sorter.prepare(&self.spec::<K>(), buffers).unwrap();
+            gpu.run(|encoder| sort.record(&mut encoder.begin_compute_pass(&Default::default())));
+            let context = || format!("{name}: {:?} of {:?}", self.spec::<K>(), self.gpu_count);
+            assert!(
+                gpu.download::<u32>(&inputs[0]) == moved(&records, width),
+                "keys, {}",
+                context()
+            );
+            assert!(
+                gpu.download::<u32>(&inputs[1]) == moved(&values, value_width),
+                "values, {}",
+                context()
+            );
+        }
+
+        let spec = Self { padding: [0; 2], value_words: None, ..self.clone() }.spec::<K>();
+        let (mut keys, mut indices) = (keys[..count].to_vec(), vec![0u32; count]);
+        match &self.offsets {
+            Some(offsets) => cpu::sort_segments(&spec, &mut keys, &mut indices, offsets),
+            None => cpu::sort_by_key(&spec, &mut keys, &mut indices),
+        }
+        .unwrap();
+        assert!(indices == from[..count], "cpu: {spec:?}");
+    }
+}
+
+fn check_random(seeds: Range<u64>, longest: usize, engine: impl Fn(usize) -> &'static Engine) {
+    for seed in seeds {
+        let rng = &mut Rng::with_seed(seed);
+        let (mut layout, engine) = (Layout::random(rng, longest), [engine(rng.usize(..))]);
+        match seed % 7 {
+            0 => layout.check::<u32>(rng, engine),
+            1 => layout.check::<f32>(rng, engine),
+            2 => layout.check::<u64>(rng, engine),
+            3 => layout.check::<i64>(rng, engine),
+            4 => layout.check::<f64>(rng, engine),
+            _ => {
+                let start = rng.u32(..64);
+                layout.bits = Some(start..rng.u32(start + 1..=64));
+                layout.check::<u64>(rng, engine);
+            }
+        }
+    }
+}
+
+#[test]
+fn random_layouts_sort_as_the_standard_library_does() {
+    check_random(0..42, 30_000, |pick| &DEFAULTS[pick % 2]);
+}
+
+#[test]
+fn large_random_layouts_sort_on_every_path() {
+    check_random(100..128, 60_000, |pick| engines::all().nth(pick % 6).unwrap());
+}
+
+#[test]
+#[ignore = "for a real GPU"]
+fn ten_thousand_random_layouts() {
+    check_random(1_000..10_700, 20_000, |pick| &DEFAULTS[pick % 2]);
+    check_random(20_000..20_300, 1_500_000, |pick| &DEFAULTS[pick % 2]);
+}
+
+#[test]
+fn offsets_that_go_backwards_or_past_the_end_lose_nothing() {
+    let mut rng = Rng::with_seed(1);
+    let keys: Vec<_> = (0..20_000).map(|_| rng.u32(..)).collect();
+    let offsets = [5, 9_000, 100, 15_000, 14_990, 14_995, 3, u32::MAX, 0, 19_999, 70_000];
+    for Engine { name, gpu, sorter } in &*DEFAULTS {
+        let [sorted, indices, offsets] =
+            [&keys, &keys, &offsets[..]].map(|words| gpu.upload(words));
+        let buffers = SortBuffers::new(&sorted).values(&indices).offsets(&offsets);
+        let sort = sorter.prepare(&SortSpec::indices::<u32>(19_000).segments(10), buffers).unwrap();
+        gpu.run(|encoder| sort.record(&mut encoder.begin_compute_pass(&Default::default())));
+        let (sorted, mut indices) = (gpu.download::<u32>(&sorted), gpu.download::<u32>(&indices));
+        assert!(
+            sorted[19_000..] == keys[19_000..] && indices[19_000..] == keys[19_000..],
+            "{name}"
+        );
+        indices.truncate(19_000);
+        assert!(
+            indices.iter().zip(&sorted).all(|(&index, &key)| keys[index as usize] == key),
+            "{name}"
+        );
+        indices.sort();
+        assert!(indices.into_iter().eq(0..19_000), "{name}");
+    }
+}

@@ -1,0 +1,137 @@
+//! Users' buffers, key functions and grids, through components.
+
+use std::sync::mpsc::channel;
+
+use bevy::{
+    prelude::*,
+    render::{
+        RenderApp,
+        render_asset::RenderAssets,
+        storage::{GpuShaderBuffer, ShaderBuffer},
+    },
+};
+use bevy_gpu_sort::{BufferSort, BuffersSorted, Order, SortError, SortSpec, prelude::*};
+
+use crate::{
+    headless,
+    scene::{RED, Scene, at, puff, source},
+    user_shader::UserShader,
+};
+
+fn read(scene: &Scene, buffer: &Handle<ShaderBuffer>) -> Vec<u32> {
+    let buffers = scene.sub_app(RenderApp).world().resource::<RenderAssets<GpuShaderBuffer>>();
+    headless::gpu(scene.world()).download(&buffers.get(buffer).unwrap().buffer)
+}
+
+fn set_shader(scene: &mut Scene, shader: &Handle<Shader>, wgsl: String) {
+    scene
+        .world_mut()
+        .resource_mut::<Assets<Shader>>()
+        .insert(shader, Shader::from_wgsl(wgsl, "user.wgsl"))
+        .unwrap();
+}
+
+#[test]
+fn buffers_are_sorted_once_or_each_frame() {
+    let mut scene = Scene::new();
+    let [keys, values] = [[3u32, 1, 2], [7, 8, 9]].map(|words| scene.buffer(&words));
+    let sort = BufferSort::new(SortSpec::pairs::<u32>(3), keys.clone()).values(values.clone());
+    let (sorter, (sender, announced)) = (scene.spawn(sort.clone().once()), channel());
+    scene.add_observer(move |sorted: On<BuffersSorted>| sender.send(sorted.entity).unwrap());
+    scene.settle();
+    assert_eq!([read(&scene, &keys), read(&scene, &values)], [[1, 2, 3], [8, 9, 7]]);
+    assert_eq!(announced.try_iter().collect::<Vec<_>>(), [sorter]);
+
+    scene.write(&keys, &[6u32, 5, 4]);
+    scene.settle();
+    assert_eq!(read(&scene, &keys), [6, 5, 4]);
+    scene.entity(sorter).insert(sort);
+    for first in [10u32, 20] {
+        scene.write(&keys, &[first, 5, 4]);
+        scene.frame();
+        assert_eq!(read(&scene, &keys), [4, 5, first]);
+    }
+}
+
+#[test]
+fn a_buffer_s_key_function_reloads_and_a_mistake_in_it_stops_nothing() {
+    let mut scene = Scene::new();
+    let keys = scene.buffer(&[21u32, 13, 32]);
+    let shader = scene.world().resource::<Assets<Shader>>().reserve_handle();
+    let sorter = scene.spawn(BufferSort {
+        shader: Some(shader.clone()),
+        ..BufferSort::new(SortSpec::keys::<u32>(3), keys.clone())
+    });
+    for (key, expected) in [("e % 10u", [21, 32, 13]), ("oops", [21, 32, 13]), ("e", [13, 21, 32])]
+    {
+        set_shader(
+            &mut scene,
+            &shader,
+            format!("alias Element = u32; fn key(e: Element) -> u32 {{ return {key}; }}"),
+        );
+        let frame = scene.settle_frame();
+        assert_eq!(read(&scene, &keys), expected);
+        assert_eq!(matches!(frame.errors.get(&sorter), Some(SortError::Shader(_))), key == "oops");
+    }
+}
+
+#[test]
+fn a_particle_key_function_sees_the_view_culls_and_reloads() {
+    let mut scene = Scene::new();
+    let positions = [
+        [0.0f32, 0.0, -2.0, 0.0],
+        [0.0, 0.0, -7.0, 1.0],
+        [0.0, 0.0, -4.0, 2.0],
+        [0.0, 0.0, -5.5, 3.0],
+    ];
+    let shader = scene.world().resource::<Assets<Shader>>().reserve_handle();
+    let source = ParticleSource::new::<[f32; 4]>(scene.buffer(&positions))
+        .sort_by(ParticleKey::Function(shader.clone()), Order::Ascending);
+    scene.spawn(source);
+    for (key, expected) in [
+        ("dot(e.position, view.forward), true", &[0, 2, 3, 1][..]),
+        ("-e.age, e.age != 2.0", &[3, 1, 0]),
+    ] {
+        let wgsl = format!(
+            "struct Element {{ position: vec3<f32>, age: f32 }}
+            fn key(e: Element, view: SortView) -> SortKey {{ return SortKey({key}); }}"
+        );
+        set_shader(&mut scene, &shader, wgsl);
+        assert_eq!(scene.settle().particles.as_deref(), Ok(expected));
+    }
+}
+
+#[test]
+fn grids_hold_an_emitter_s_particles_or_all_entities() {
+    let mut scene = Scene::new();
+    let grid = SpatialGrid::new(CellSize::new(1.0).unwrap());
+    let source = source(scene.buffer(&[9.0, 2.5, 1.5, 4.0].map(|depth| puff(depth, RED))));
+    let (emitter, world) = (scene.spawn((source, grid)), scene.spawn(grid));
+    let entities = [2.2, 7.0, 1.1, 2.0].map(|depth| scene.spawn((DepthSorted, at(depth))));
+    scene.settle();
+    scene.entity(entities[3]).despawn();
+    scene.settle();
+
+    let shader = "
+        #import bevy_gpu_sort::api::grid::{neighbours_begin, neighbours_next}
+        @group(0) @binding(0) var<storage, read_write> found: u32;
+        @compute @workgroup_size(1) fn main() {
+            var query = neighbours_begin(vec3(0.0, 0.0, -2.0), 1.0);
+            while neighbours_next(&query) { found += 1u << query.index; }
+        }";
+    let gpu = headless::gpu(scene.world());
+    for (owner, expected) in
+        [(emitter, vec![1, 2]), (world, scene.ids(&[entities[0], entities[2]]))]
+    {
+        let (grid, found) = (
+            scene.sub_app(RenderApp).world().resource::<SpatialGrids>().get(owner),
+            gpu.upload(&[0u32]),
+        );
+        let shader = UserShader::new(&gpu, shader, &[], &[&found], grid);
+        gpu.run(|encoder| shader.record(&mut encoder.begin_compute_pass(&default()), 1));
+        assert_eq!(
+            gpu.download::<u32>(&found),
+            [expected.iter().map(|index| 1 << index).sum::<u32>()]
+        );
+    }
+}
