@@ -1,5 +1,6 @@
 //! Times the GPU sort beside its peers, and checks every result. docs/performance.md has the method.
 
+#[path = "../../tests/support/cub.rs"]
 mod cub;
 mod frames;
 #[path = "../../tests/support/gpu.rs"]
@@ -153,7 +154,9 @@ fn main() {
                     times.extend(profile(&frames, sorts, count as u32));
                 }
             }
-            times.extend(cub.iter_mut().flat_map(|cub| cub.time(&args, &workload)));
+            times.extend(cub.iter_mut().flat_map(|cub| {
+                cub.time(&workload.frames, args.bits, args.output != Output::Keys, &[])
+            }));
             report(&args, kind, count, &times);
         }
     }

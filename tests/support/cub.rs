@@ -6,8 +6,6 @@ use std::{
     process::{Child, ChildStdout, Command, Stdio},
 };
 
-use crate::{Args, Output, workload::Workload};
-
 pub struct Cub {
     process: Child,
     replies: BufReader<ChildStdout>,
@@ -22,15 +20,30 @@ impl Cub {
         Self { process, replies }
     }
 
-    /// The name and microseconds of each CUB sort that can do the job.
-    pub fn time(&mut self, args: &Args, workload: &Workload) -> Vec<(String, f64)> {
+    /// The name and microseconds of each CUB sort that can do the job. With `offsets`, it is segmented.
+    pub fn time<K: bytemuck::Pod>(
+        &mut self,
+        frames: &[Vec<K>],
+        bits: u32,
+        has_values: bool,
+        offsets: &[u32],
+    ) -> Vec<(String, f64)> {
         let path = std::env::temp_dir().join(format!("gpu_sort_keys_{}", std::process::id()));
-        std::fs::write(&path, bytemuck::cast_slice(&workload.frames.concat())).unwrap();
-        let (frames, count) = (workload.frames.len(), workload.frames[0].len());
-        let has_values = u32::from(args.output != Output::Keys);
+        let keys = frames.concat();
+        std::fs::write(
+            &path,
+            [bytemuck::cast_slice::<K, u8>(&keys), bytemuck::cast_slice(offsets)].concat(),
+        )
+        .unwrap();
+        let (count, frames, has_values) = (frames[0].len(), frames.len(), u8::from(has_values));
         let requests = self.process.stdin.as_mut().unwrap();
-        writeln!(requests, "{frames} {count} {} {has_values} {}", args.bits, path.display())
-            .unwrap();
+        writeln!(
+            requests,
+            "{frames} {count} {bits} {has_values} {} {}",
+            offsets.len(),
+            path.display()
+        )
+        .unwrap();
         let mut reply = String::new();
         self.replies.read_line(&mut reply).unwrap();
         std::fs::remove_file(path).unwrap();
