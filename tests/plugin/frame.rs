@@ -35,14 +35,16 @@ pub struct View {
 #[derive(Resource, Default)]
 pub struct Capture(pub bool);
 
-/// The emitters, if this frame is to be captured.
+/// The emitters and buffer sorts, if this frame is to be captured.
 #[derive(Resource, Default)]
 struct Wanted(Option<Vec<Entity>>);
 
 pub fn install(app: &mut App, frames: Sender<Frame>) {
     let extract = |mut wanted: ResMut<Wanted>,
                    capture: Extract<Res<Capture>>,
-                   sources: Extract<Query<Entity, With<ParticleSource>>>| {
+                   sources: Extract<
+        Query<Entity, Or<(With<ParticleSource>, With<bevy_gpu_sort::BufferSort>)>>,
+    >| {
         wanted.0 = capture.0.then(|| sources.iter().collect());
     };
     let send = move |world: &mut World| {
