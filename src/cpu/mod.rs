@@ -78,14 +78,15 @@ pub fn sort_by<T: Copy, V: Copy>(
     values: &mut [V],
     less: impl Fn(&T, &T) -> bool,
 ) -> Result<(), SortError> {
-    as_pairs(elements, values, |pairs| {
-        let compare = |(a, _): &(T, V), (b, _): &(T, V)| match less(a, b) {
-            true => Ordering::Less,
-            false if less(b, a) => Ordering::Greater,
-            false => Ordering::Equal,
-        };
-        pairs.sort_by(compare);
-    })
+    check_lengths(elements, values)?;
+    let mut pairs: Vec<_> = elements.iter().copied().zip(values.iter().copied()).collect();
+    pairs.sort_by(|(a, _), (b, _)| match less(a, b) {
+        true => Ordering::Less,
+        false if less(b, a) => Ordering::Greater,
+        false => Ordering::Equal,
+    });
+    unzip_into(&pairs, elements, values);
+    Ok(())
 }
 
 fn sort_ranges<K: SortKey, V: Pod>(
@@ -95,37 +96,32 @@ fn sort_ranges<K: SortKey, V: Pod>(
     offsets: &[u32],
 ) -> Result<(), SortError> {
     let (order, mask) = (spec.order, check::<K, V>(spec, keys.len())?);
-    as_pairs(keys, values, |pairs| {
-        if spec.values == Values::Indices {
-            (0u32..).zip(&mut *pairs).for_each(|(index, (_, value))| {
-                *value = bytemuck::pod_read_unaligned(&index.to_ne_bytes())
-            });
+    check_lengths(keys, values)?;
+    if spec.values == Values::Indices {
+        for (index, value) in (0u32..).zip(&mut *values) {
+            *value = bytemuck::pod_read_unaligned(&index.to_ne_bytes());
         }
-        let mut spare = Vec::new();
-        for range in offsets.windows(2) {
-            let [start, end] = [range[0], range[1]].map(|offset| pairs.len().min(offset as usize));
-            radix::sort_with(&mut pairs[start..end], &mut spare, |(key, _)| {
-                key.encode(order) & mask
-            });
-        }
-    })
+    }
+    let mut buffers = [Vec::new(), Vec::new()];
+    for range in offsets.windows(2) {
+        let [start, end] = [range[0], range[1]].map(|offset| keys.len().min(offset as usize));
+        let (keys, values) = (&mut keys[start..end], &mut values[start..end]);
+        let pairs = keys.iter().copied().zip(values.iter().copied());
+        radix::sort_in_runs(pairs, &mut buffers, |(key, _)| key.encode(order) & mask);
+        unzip_into(&buffers[0], keys, values);
+    }
+    Ok(())
 }
 
-fn as_pairs<K: Copy, V: Copy>(
-    keys: &mut [K],
-    values: &mut [V],
-    sort: impl FnOnce(&mut [(K, V)]),
-) -> Result<(), SortError> {
-    if keys.len() != values.len() {
-        return Err(SortError::LengthMismatch { keys: keys.len(), values: values.len() });
+fn unzip_into<K: Copy, V: Copy>(pairs: &[(K, V)], keys: &mut [K], values: &mut [V]) {
+    for (&pair, (key, value)) in pairs.iter().zip(keys.iter_mut().zip(values)) {
+        (*key, *value) = pair;
     }
-    let mut pairs: Vec<_> = keys.iter().copied().zip(values.iter().copied()).collect();
-    sort(&mut pairs);
-    pairs
-        .into_iter()
-        .zip(keys.iter_mut().zip(values))
-        .for_each(|(pair, (key, value))| (*key, *value) = pair);
-    Ok(())
+}
+
+fn check_lengths<K, V>(keys: &[K], values: &[V]) -> Result<(), SortError> {
+    let (keys, values) = (keys.len(), values.len());
+    if keys == values { Ok(()) } else { Err(SortError::LengthMismatch { keys, values }) }
 }
 
 /// Checks the slices against `spec`, and returns the bits to compare.

@@ -5,17 +5,49 @@ const DIGITS: usize = 1 << DIGIT_BITS;
 const MAX_PASSES: usize = 3;
 /// Below this, clearing and scanning the counters costs more than comparing.
 const FEW: usize = 256;
+const RUN: usize = 8_192;
 
 #[cfg(feature = "bevy")]
 pub(crate) fn sort_by_key<T: Copy>(items: &mut [T], key: impl Fn(T) -> u64 + Copy) {
     sort_with(items, &mut Vec::new(), key);
 }
 
-pub(super) fn sort_with<T: Copy>(
-    items: &mut [T],
-    spare: &mut Vec<T>,
+/// Leaves `items` sorted in `grouped`. Many are first split by their leading bits, into runs that fit the cache.
+pub(super) fn sort_in_runs<T: Copy>(
+    items: impl ExactSizeIterator<Item = T> + Clone,
+    [grouped, spare]: &mut [Vec<T>; 2],
     key: impl Fn(T) -> u64 + Copy,
 ) {
+    grouped.clear();
+    let Some(first) = items.clone().next().filter(|_| items.len() > 8 * RUN) else {
+        grouped.extend(items);
+        return sort_with(grouped, spare, key);
+    };
+    let varying = items.clone().fold(1, |varying, item| varying | (key(item) ^ key(first)));
+    let bits = (items.len() / RUN).ilog2().min(8);
+    let shift = (varying.ilog2() + 1).saturating_sub(bits);
+    let digit = |item| (key(item) >> shift) as usize & ((1 << bits) - 1);
+    let mut next = [0u32; 256];
+    items.clone().for_each(|item| next[digit(item)] += 1);
+    counts_to_starts(&mut next);
+    grouped.resize(items.len(), first);
+    for item in items {
+        let next = &mut next[digit(item)];
+        grouped[*next as usize] = item;
+        *next += 1;
+    }
+    let mut start = 0;
+    for end in next.map(|end| end as usize) {
+        sort_with(&mut grouped[std::mem::replace(&mut start, end)..end], spare, key);
+    }
+}
+
+fn counts_to_starts(counts: &mut [u32]) {
+    let mut start = 0;
+    counts.iter_mut().for_each(|count| start += std::mem::replace(count, start));
+}
+
+fn sort_with<T: Copy>(items: &mut [T], spare: &mut Vec<T>, key: impl Fn(T) -> u64 + Copy) {
     if items.len() <= FEW {
         return items.sort_by_key(|&item| key(item));
     }
@@ -56,8 +88,7 @@ fn sort_by_digits<T: Copy>(
     let (mut from, mut to) =
         if passes % 2 == 1 { (&mut spare[..], items) } else { (items, &mut spare[..]) };
     for (pass, next) in counts[..passes].iter_mut().enumerate() {
-        let mut start = 0;
-        next.iter_mut().for_each(|count| start += std::mem::replace(count, start));
+        counts_to_starts(next);
         for &item in &*from {
             let next = &mut next[digit(item, pass)];
             to[*next as usize] = item;

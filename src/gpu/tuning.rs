@@ -129,7 +129,7 @@ impl Tuning {
                 row(16, 2, level(shape(1024, 1), shape(256, 2), 512, 8), None, shape(512, 5)),
                 row(18, 2, level(shape(1024, 1), shape(512, 2), 1024, 8), None, shape(512, 7)),
                 row(19, 2, level(shape(1024, 1), shape(512, 4), 2048, 12), None, shape(512, 10)),
-                row(20, 2, level(shape(1024, 1), shape(512, 4), 2048, 8), None, shape(512, 10)),
+                row(20, 3, level(shape(1024, 1), shape(512, 4), 2048, 8), None, shape(512, 10)),
                 row(22, 3, level(shape(1024, 1), shape(256, 8), 1 << 15, 24), Some(level(shape(1024, 4), shape(256, 8), 800, 64)), shape(256, 5)),
                 row(24, 3, level(shape(1024, 1), shape(256, 8), 1 << 17, 32), Some(level(shape(1024, 5), shape(256, 8), 1100, 40)), shape(256, 7)),
                 row(26, 4, level(shape(1024, 1), shape(256, 8), 1 << 18, 32), Some(level(shape(1024, 8), shape(256, 8), 1600, 50)), shape(256, 10)),

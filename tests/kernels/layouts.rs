@@ -195,6 +195,22 @@ fn large_random_layouts_sort_on_every_path() {
 }
 
 #[test]
+fn the_cpu_sorts_inputs_that_it_splits_first() {
+    let rng = &mut Rng::with_seed(1);
+    for bits in [0..64, 3..5, 30..50] {
+        let layout = Layout {
+            length: 150_001,
+            bits: Some(bits),
+            offsets: None,
+            gpu_count: None,
+            ..Layout::random(rng, 1)
+        };
+        layout.check::<u64>(rng, []);
+        Layout { bits: None, ..layout }.check::<f32>(rng, []);
+    }
+}
+
+#[test]
 #[ignore = "for a real GPU"]
 fn ten_thousand_random_layouts() {
     check_random(1_000..10_700, 20_000, |pick| &DEFAULTS[pick % 2]);

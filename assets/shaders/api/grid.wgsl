@@ -29,6 +29,9 @@ fn grid_position(place: u32) -> vec3<f32> {
     return bitcast<vec3<f32>>(points[place].xyz);
 }
 
+// Threads that stopped at each neighbour would keep waiting for the one whose next is farthest.
+const BATCH: u32 = 32u;
+
 struct NeighbourQuery {
     // The neighbour that `neighbours_next` found.
     index: u32,
@@ -47,6 +50,10 @@ struct NeighbourQuery {
     end: u32,
     wrapped_end: u32,
     scans_all: bool,
+    // The places of the neighbours that were found last, and how many of them have been handed out.
+    batch: array<u32, BATCH>,
+    batch_size: u32,
+    batch_used: u32,
 }
 
 // Starts a search for all points up to `radius` from `center`, which includes a point that is there.
@@ -91,28 +98,42 @@ fn next_run(query: ptr<function, NeighbourQuery>) -> bool {
     return true;
 }
 
-// Finds one more neighbour, or returns false. Each is found once, and the search may stop at any time.
-fn neighbours_next(query: ptr<function, NeighbourQuery>) -> bool {
-    var found = false;
-    while !found {
-        if (*query).next >= (*query).end {
-            if !next_run(query) {
-                break;
-            }
-            continue;
-        }
-        let point = points[(*query).next];
-        (*query).place = (*query).next;
-        (*query).next += 1u;
-        (*query).index = point.w;
-        (*query).position = bitcast<vec3<f32>>(point.xyz);
-        let offset = ((*query).position - (*query).center) * cells.axes;
-        (*query).distance_squared = dot(offset, offset);
-        if (*query).distance_squared <= (*query).radius_squared {
+fn distance_squared_to(position: vec3<f32>, center: vec3<f32>) -> f32 {
+    let offset = (position - center) * cells.axes;
+    return dot(offset, offset);
+}
+
+fn find_batch(query: ptr<function, NeighbourQuery>) {
+    var size = 0u;
+    while size < BATCH && ((*query).next < (*query).end || next_run(query)) {
+        for (; size < BATCH && (*query).next < (*query).end; (*query).next++) {
+            let position = grid_position((*query).next);
+            let is_near = distance_squared_to(position, (*query).center) <= (*query).radius_squared;
             // Another row may hash to the same buckets, and gets its own turn.
-            let is_its_turn = (*query).scans_all | all(cell_of(cells, (*query).position).yz == (*query).row);
-            found = is_its_turn & is_finite((*query).position);
+            let is_its_turn = (*query).scans_all | all(cell_of(cells, position).yz == (*query).row);
+            if is_near & is_its_turn & is_finite(position) {
+                (*query).batch[size] = (*query).next;
+                size++;
+            }
         }
     }
-    return found;
+    (*query).batch_size = size;
+    (*query).batch_used = 0u;
+}
+
+// Finds one more neighbour, or returns false. Each is found once, and the search may stop at any time.
+fn neighbours_next(query: ptr<function, NeighbourQuery>) -> bool {
+    if (*query).batch_used == (*query).batch_size {
+        find_batch(query);
+    }
+    let is_found = (*query).batch_size > 0u;
+    if is_found {
+        let place = (*query).batch[(*query).batch_used];
+        (*query).batch_used++;
+        (*query).place = place;
+        (*query).index = grid_index(place);
+        (*query).position = grid_position(place);
+        (*query).distance_squared = distance_squared_to((*query).position, (*query).center);
+    }
+    return is_found;
 }

@@ -20,6 +20,8 @@ var<private> places: array<u32, ITEMS>;
 
 var<workgroup> least_key: atomic<u32>;
 var<workgroup> greatest_key: atomic<u32>;
+var<workgroup> least_id: atomic<u32>;
+var<workgroup> greatest_id: atomic<u32>;
 var<workgroup> any_crowded: atomic<u32>;
 
 // A bin once the counts are scanned, and an element's slot in it, which is in no particular order.
@@ -63,6 +65,8 @@ fn spread_over_tile(count: u32, id_limit: u32) {
     if thread == 0u {
         atomicStore(&least_key, LAST_KEY);
         atomicStore(&greatest_key, 0u);
+        atomicStore(&least_id, id_limit);
+        atomicStore(&greatest_id, 0u);
     }
     workgroupBarrier();
     clear_counters();
@@ -74,8 +78,21 @@ fn spread_over_tile(count: u32, id_limit: u32) {
     }
     atomicMin(&least_key, least);
     atomicMax(&greatest_key, greatest);
+    // If all keys tie, ids are spread instead, and those of a bucket lie close together.
+    if least == greatest {
+        var range = vec2(id_limit, 0u);
+        for (var item = 0u; holds(item, count); item++) {
+            range = vec2(min(range.x, ids[item]), max(range.y, ids[item]));
+        }
+        atomicMin(&least_id, range.x);
+        atomicMax(&greatest_id, range.y);
+    }
     workgroupBarrier();
-    let scale = scale_for(atomicLoad(&least_key), atomicLoad(&greatest_key), TILE, id_limit);
+    var scale = scale_for(atomicLoad(&least_key), atomicLoad(&greatest_key), TILE, id_limit);
+    if scale.tied {
+        scale = scale_for(atomicLoad(&least_id), atomicLoad(&greatest_id), TILE, id_limit);
+        scale.tied = true;
+    }
     for (var item = 0u; item < ITEMS; item++) {
         places[item] = spread(item, scale);
     }

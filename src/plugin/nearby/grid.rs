@@ -1,6 +1,6 @@
 //! A hash grid on the CPU, with the same cells as the one on the GPU.
 
-use std::ops::Range;
+use std::{num::NonZero, ops::Range};
 
 use bevy::{
     math::{FloatOrd, Vec3A},
@@ -121,21 +121,34 @@ impl PointGrid {
             })
         });
         let scan = (is_valid && cells.is_none()).then_some((None, 0..self.positions.len() as u32));
-        rows.chain(scan).flat_map(move |(row, run)| {
-            let run = run.start as usize..run.end as usize;
-            self.positions[run.clone()].iter().zip(&self.entities[run]).filter_map(
-                move |(&position, &entity)| {
-                    let distance_squared = ((position - center) * self.axes).length_squared();
-                    // Another row may hash to the same buckets, and gets its own turn.
-                    let is_found = distance_squared <= radius * radius
-                        && row.is_none_or(|row| self.cell_of(position).yz() == row);
-                    is_found.then(|| Neighbour {
-                        entity,
-                        position: position.into(),
-                        distance_squared,
-                    })
-                },
-            )
+        let chunks = rows.chain(scan).flat_map(|(row, run)| {
+            run.clone()
+                .step_by(64)
+                .map(move |first| (row, first as usize..run.end.min(first + 64) as usize))
+        });
+        chunks.flat_map(move |(row, chunk)| {
+            let distance_squared =
+                move |position: Vec3A| ((position - center) * self.axes).length_squared();
+            // Whether a point is near is hard to predict, so it goes into a mask and not into a branch.
+            let mut near =
+                (self.positions[chunk.clone()].iter().rev()).fold(0u64, |near, &position| {
+                    near << 1 | u64::from(distance_squared(position) <= radius * radius)
+                });
+            let places = std::iter::from_fn(move || {
+                let place = chunk.start + NonZero::new(near)?.trailing_zeros() as usize;
+                near &= near - 1;
+                Some(place)
+            });
+            // Another row may hash to the same buckets, and gets its own turn.
+            places
+                .filter(move |&place| {
+                    row.is_none_or(|row| self.cell_of(self.positions[place]).yz() == row)
+                })
+                .map(move |place| Neighbour {
+                    entity: self.entities[place],
+                    position: self.positions[place].into(),
+                    distance_squared: distance_squared(self.positions[place]),
+                })
         })
     }
 
