@@ -1,6 +1,6 @@
 //! The description of a sort, shared by all engines.
 
-use std::{ops::Range, sync::Arc};
+use std::{mem::discriminant, ops::Range, sync::Arc};
 
 use crate::{SortError, SortKey, key::KeyType};
 
@@ -66,6 +66,8 @@ pub(crate) enum Elements {
 )]
 pub struct SortSpec {
     pub(crate) elements: Elements,
+    /// Whether `elements` was described in more than one way.
+    pub(crate) is_ambiguous: bool,
     pub(crate) key_bits: u32,
     pub(crate) segments: Option<u32>,
     pub(crate) key: KeyType,
@@ -118,6 +120,7 @@ impl SortSpec {
             bits: 0..K::BITS,
             key_bits: K::BITS,
             elements: Elements::Keys,
+            is_ambiguous: false,
             segments: None,
         }
     }
@@ -163,7 +166,7 @@ impl SortSpec {
     /// let interleaved_keys_and_values = SortSpec::keys::<u32>(10_000).in_records(8, 0);
     /// ```
     pub fn in_records(self, size: u32, key_offset: u32) -> Self {
-        Self { elements: Elements::Records { size, key_offset }, ..self }
+        self.of(Elements::Records { size, key_offset })
     }
 
     /// The buffer of keys holds elements, which move whole. `wgsl` defines their type `Element` and
@@ -176,7 +179,13 @@ impl SortSpec {
     ///     fn key(element: Element) -> f32 { return length(element.velocity); }");
     /// ```
     pub fn key_function(self, wgsl: &str) -> Self {
-        Self { elements: Elements::KeyFunction(wgsl.into()), ..self }
+        self.of(Elements::KeyFunction(wgsl.into()))
+    }
+
+    pub(crate) fn of(self, elements: Elements) -> Self {
+        let is_another_kind = self.elements != Elements::Keys
+            && discriminant(&self.elements) != discriminant(&elements);
+        Self { elements, is_ambiguous: self.is_ambiguous || is_another_kind, ..self }
     }
 
     /// Sorts `count` ranges, each by itself. Range `i` goes from `offsets[i]` up to `offsets[i + 1]`, so
@@ -207,6 +216,9 @@ impl SortSpec {
         self.key_mask()?;
         let key_size = self.key_bits / 8;
         match (&self.elements, self.values) {
+            _ if self.is_ambiguous => Err(SortError::Unsupported(
+                "more than one of records, a key function and a comparator; choose one",
+            )),
             (_, Values::Given(size)) if size == 0 || size % 4 != 0 => Err(SortError::BadLayout(
                 format!("a value has {size} bytes; use a positive multiple of 4"),
             )),

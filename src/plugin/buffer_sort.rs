@@ -120,11 +120,8 @@ fn extract_sorts(
                 continue;
             };
             let is_comparator = matches!(request.spec.elements, Elements::Comparator(_));
-            request.spec.elements = if is_comparator {
-                Elements::Comparator(wgsl)
-            } else {
-                Elements::KeyFunction(wgsl)
-            };
+            let function = if is_comparator { Elements::Comparator } else { Elements::KeyFunction };
+            request.spec = request.spec.of(function(wgsl));
         }
         let sort = match previous.remove(&entity).filter(|sort| sort.request == request) {
             Some(sort) => {

@@ -25,8 +25,8 @@ pub enum Metric {
 pub struct SortCamera {
     /// What "back to front" means.
     pub metric: Metric,
-    /// Trades exactness for a bounded number of draws. With `Some(n)`, marked meshes are cut into `n`
-    /// slices by depth, and within a slice each draw group, and then the particles, take one draw.
+    /// Trades exactness for a bounded number of draws. With `Some(n)`, marked meshes are cut into about
+    /// `n` slices by depth, and within a slice each draw group, and then the particles, take one draw.
     /// The order stays exact within a group, across slices, and around unmarked objects.
     pub depth_slices: Option<std::num::NonZeroU16>,
 }

@@ -141,3 +141,18 @@ fn the_workgroup_sort_sorts_any_count_by_a_bit_range() {
         assert!(gpu.download::<[u32; 2]>(&lists) == expected, "{name}, {threads} threads");
     }
 }
+
+#[test]
+fn elements_that_are_described_twice_are_refused() {
+    let (less, key) = (
+        "fn less(a: Element, b: Element) -> bool { return true; }",
+        "fn key(e: Element) -> u32 { return 0u; }",
+    );
+    let [less, key] = [less, key].map(|function| format!("{ELEMENT}{function}"));
+    for spec in [
+        SortSpec::by_comparator(9, &less).in_records(12, 0),
+        SortSpec::keys::<u32>(9).in_records(12, 0).key_function(&key),
+    ] {
+        assert!(matches!(DEFAULTS[1].sorter.scratch_size(&spec), Err(SortError::Unsupported(_))));
+    }
+}
