@@ -4,7 +4,12 @@ use bevy::{prelude::*, render::storage::ShaderBuffer};
 use bevy_gpu_sort::prelude::*;
 use fastrand::Rng;
 
-use crate::{headless, orbit, probe::Probe, report};
+use crate::{
+    headless, orbit,
+    probe::{Measurement, Probe},
+    report,
+    timer::median,
+};
 
 /// The side of a billboard that takes little time to draw.
 pub const DOTS: f32 = 0.01;
@@ -49,7 +54,14 @@ pub fn run(sizes: &[usize]) {
             probe.settle();
             let drawn = if size.is_some() { ", drawn" } else { "" };
             let case = format!("{cameras} cameras, {} emitters{drawn}", emitters.len());
-            report("particles", emitters.len() * each, &case, &probe.measure(orbit));
+            let measurement = probe.measure(orbit);
+            report("particles", emitters.len() * each, &case, &measurement);
+            if cameras == 1 && emitters.len() <= 1 && size.is_none() {
+                // Frame times drift by more than the plugin adds, so the two apps take turns.
+                let added = (0..200).map(|_| probe.frame(orbit) - without.frame(orbit));
+                let added = Measurement { cpu: median(added.collect()), ..measurement };
+                report("particles", emitters.len() * each, "CPU beyond no plugin", &added);
+            }
             emitters.into_iter().for_each(|emitter| _ = probe.world_mut().despawn(emitter));
         }
         views.into_iter().for_each(|view| _ = probe.world_mut().despawn(view));

@@ -74,19 +74,10 @@ impl Probe {
     /// `change` runs before each frame, untimed. The CPU time ends when the frame is submitted.
     pub fn measure(&mut self, mut change: impl FnMut(&mut World)) -> Measurement {
         const AT_LEAST: (usize, Duration) = (3, Duration::from_millis(250));
-        let gpu = headless::gpu(self.world());
-        let mut frame = |app: &mut App| {
-            change(app.world_mut());
-            let start = Instant::now();
-            app.update();
-            let milliseconds = start.elapsed().as_secs_f64() * 1e3;
-            gpu.run(|_| ());
-            milliseconds
-        };
         // Timestamps cost CPU time, so these frames are not timed on the CPU.
         self.sub_app_mut(RenderApp).world_mut().resource_mut::<Stamps>().1 = true;
         let spans = (0..3).map(|_| {
-            frame(&mut self.app);
+            self.frame(&mut change);
             self.timer.read(2)
         });
         let (gpu, sort) = spans.map(|spans| (spans[0] / 1e3, spans[1] / 1e3)).unzip();
@@ -94,9 +85,19 @@ impl Probe {
 
         let (start, mut cpu) = (Instant::now(), Vec::new());
         while cpu.len() < AT_LEAST.0 || start.elapsed() < AT_LEAST.1 {
-            cpu.push(frame(&mut self.app));
+            cpu.push(self.frame(&mut change));
         }
         Measurement { cpu: median(cpu), gpu: median(gpu), sort: median(sort), draws: self.draws() }
+    }
+
+    /// The milliseconds of CPU time that one frame takes, after `change`.
+    pub fn frame(&mut self, change: impl FnOnce(&mut World)) -> f64 {
+        change(self.world_mut());
+        let start = Instant::now();
+        self.update();
+        let milliseconds = start.elapsed().as_secs_f64() * 1e3;
+        headless::gpu(self.world()).run(|_| ());
+        milliseconds
     }
 
     /// Lets pipelines compile and a change of scene pass through.
