@@ -1,7 +1,6 @@
 //! Times whole frames of a headless app. docs/performance.md has the method.
 
 mod gameplay;
-#[expect(dead_code, reason = "Bevy makes the device here")]
 #[path = "../../tests/support/gpu.rs"]
 mod gpu;
 #[path = "../../tests/support/headless.rs"]
@@ -9,7 +8,7 @@ mod headless;
 mod meshes;
 mod particles;
 mod probe;
-#[expect(dead_code, reason = "the render graph writes the timestamps here")]
+#[expect(dead_code, reason = "Bevy makes the device here, and its graph writes the timestamps")]
 #[path = "../../tests/support/timer.rs"]
 mod timer;
 

@@ -73,8 +73,7 @@ fn main() {
     let args: Args = argh::from_env();
     let adapter = gpu::adapter();
     eprintln!("{}", adapter.get_info().name);
-    let features = Timer::FEATURES | (adapter.features() & wgpu::Features::SUBGROUP);
-    let gpu = Gpu::new(&adapter, features, adapter.limits());
+    let gpu = Timer::device(&adapter);
     let (sorter, timer) = (Sorter::new(&gpu.device).unwrap(), Timer::new(&gpu));
     let mut bench = Bench { gpu, sorter, timer, cub: args.cub.as_deref().map(Cub::start) };
     for job in args.jobs.split(',') {

@@ -14,7 +14,7 @@ use std::{io::Write, path::PathBuf, str::FromStr};
 
 use argh::{FromArgValue, FromArgs};
 
-use crate::{cub::Cub, frames::Frames, gpu::Gpu, timer::Timer, workload::Workload};
+use crate::{cub::Cub, frames::Frames, timer::Timer, workload::Workload};
 
 /// Times the GPU sort beside its peers, in microseconds.
 #[derive(FromArgs)]
@@ -104,8 +104,7 @@ fn in_parallel<T: Send, R: Send>(
 fn main() {
     let args: Args = argh::from_env();
     let adapter = gpu::adapter();
-    let features = Timer::FEATURES | (adapter.features() & wgpu::Features::SUBGROUP);
-    let gpu = Gpu::new(&adapter, features, adapter.limits());
+    let gpu = Timer::device(&adapter);
     let timer = Timer::new(&gpu);
     let accelerated = lampshade::KeyValueSoaSorter::requirements(&adapter).accelerated;
     eprintln!("{}; lampshade's fast path: {accelerated}", adapter.get_info().name);

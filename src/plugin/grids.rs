@@ -129,23 +129,17 @@ fn prepare_grids(
     }
 
     for (&entity, entry) in grids {
-        let inputs = match &entry.source {
-            Some(source) => particle_inputs(entry.grid, source, &buffers).map(Ok),
-            None => {
-                Some(entities_fit.clone().map(|()| entity_inputs(entry.grid, &table, entity_ids)))
+        let inputs = match (&entry.source, &entities_fit) {
+            (Some(source), _) => particle_inputs(entry.grid, source, &buffers),
+            (None, Ok(())) => Some(entity_inputs(entry.grid, &table, entity_ids)),
+            (None, Err(error)) => {
+                problems.report(entity, "SpatialGrid", error.clone());
+                None
             }
         };
-        match inputs {
-            Some(Ok(inputs))
-                if entry.prepared.as_ref().is_some_and(|(with, _)| *with == inputs) => {}
-            Some(Ok(inputs)) => {
-                entry.prepared = inputs.prepare(&mut engine).map(|outcome| (inputs, outcome))
-            }
-            Some(Err(error)) => {
-                entry.prepared = None;
-                problems.report(entity, "SpatialGrid", error);
-            }
-            None => entry.prepared = None,
+        if entry.prepared.as_ref().map(|(with, _)| with) != inputs.as_ref() {
+            entry.prepared = inputs
+                .and_then(|inputs| inputs.prepare(&mut engine).map(|outcome| (inputs, outcome)));
         }
         if let Some((_, Err(error))) = &entry.prepared {
             problems.report(entity, "SpatialGrid", error.clone());

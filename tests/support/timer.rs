@@ -18,6 +18,12 @@ impl Timer {
         wgpu::Features::TIMESTAMP_QUERY.union(wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS);
     const MAX_SPANS: u32 = 32;
 
+    /// A device that can be timed, with all that makes sorts fast.
+    pub fn device(adapter: &wgpu::Adapter) -> Gpu {
+        let features = Self::FEATURES | (adapter.features() & wgpu::Features::SUBGROUP);
+        Gpu::new(adapter, features, adapter.limits())
+    }
+
     pub fn new(gpu: &Gpu) -> Self {
         let count = 2 * Self::MAX_SPANS;
         let descriptor =
