@@ -1,7 +1,7 @@
 //! Times a frame of neighbour queries beside kiddo, with every entity moving, and prints
 //! tab-separated rows in microseconds. docs/performance.md has the method.
 
-use std::{num::NonZero, time::Instant};
+use std::{hint::black_box, num::NonZero, time::Instant};
 
 use bevy::prelude::*;
 use bevy_gpu_sort::prelude::*;
@@ -25,7 +25,14 @@ struct Found(usize);
 
 fn ours(nearby: Nearby<Enemy>, centers: Res<Centers>, ask: Res<Ask>, mut found: ResMut<Found>) {
     let answer = |&center| match *ask {
-        Ask::Within => nearby.within(center, 1.0).count(),
+        Ask::Within => {
+            let mut count = 0;
+            for neighbour in nearby.within(center, 1.0) {
+                black_box(neighbour);
+                count += 1;
+            }
+            count
+        }
         Ask::Nearest(k) => nearby.k_nearest(center, k).len(),
     };
     found.0 = centers.0.iter().map(answer).sum();

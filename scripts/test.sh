@@ -9,6 +9,9 @@ cargo test --release
 echo "The plugin again, at WebGPU's default limits."
 GPU_SORT_BASELINE=1 cargo test --release --test plugin
 
+echo "The plugin without compute shaders."
+cargo test --release --test plugin -- --ignored without_compute_shaders
+
 # lavapipe's subgroups are as wide as its vectors: 8 lanes above, and 4 and 16 here. Other drivers ignore this.
 for bits in 128 512; do
     echo "The kernels again, with subgroups of $((bits / 32))."

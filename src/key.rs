@@ -3,7 +3,7 @@
 use crate::Order;
 
 /// A type that can be sorted by: `u32`, `i32`, `f32`, `u64`, `i64` or `f64`.
-pub trait SortKey: bytemuck::Pod + sealed::Sealed {}
+pub trait SortKey: bytemuck::Pod + Send + Sync + sealed::Sealed {}
 
 pub(crate) mod sealed {
     /// How a key's bits are to be read.
@@ -17,35 +17,65 @@ pub(crate) mod sealed {
     pub trait Sealed {
         const TYPE: KeyType;
         const BITS: u32;
+        type Code: bytemuck::Pod + Into<u64>;
 
         /// The number that ascends as the key goes in `order`.
-        fn encode(self, order: crate::Order) -> u64;
+        fn encode(self, order: crate::Order) -> Self::Code;
+        /// Undoes `encode`, except that it yields one zero and one NaN for all.
+        fn decode(code: Self::Code, order: crate::Order) -> Self;
+        /// Whether other keys have the same code, as the zeros and the NaNs do.
+        fn shares_code(self) -> bool;
     }
 }
-pub(crate) use sealed::KeyType;
+pub(crate) use sealed::{KeyType, Sealed as Encoding};
 
 macro_rules! sort_keys {
     ($bits:ty, $float:ty, $($key:ty: $kind:ident),*) => {$(
-        impl SortKey for $key {}
-        impl sealed::Sealed for $key {
-            const TYPE: KeyType = KeyType::$kind;
-            const BITS: u32 = <$bits>::BITS;
+        const _: () = {
+            const SIGN_BIT: $bits = 1 << (<$bits>::BITS - 1);
 
             #[inline]
-            fn encode(self, order: Order) -> u64 {
-                const SIGN_BIT: $bits = 1 << (<$bits>::BITS - 1);
-                let bits: $bits = bytemuck::cast(self);
-                let flip = if order == Order::Descending { <$bits>::MAX } else { 0 };
-                u64::from(match Self::TYPE {
-                    KeyType::Unsigned => bits ^ flip,
-                    KeyType::Signed => bits ^ SIGN_BIT ^ flip,
-                    KeyType::Float if <$float>::from_bits(bits).is_nan() => <$bits>::MAX,
-                    // A float's magnitude is a distance from the middle of the range, where the two zeros meet.
-                    KeyType::Float if bits >= SIGN_BIT => bits.wrapping_neg() ^ flip,
-                    KeyType::Float => (SIGN_BIT + bits) ^ flip,
-                })
+            fn flip(order: Order) -> $bits {
+                let sign = if KeyType::$kind == KeyType::Signed { SIGN_BIT } else { 0 };
+                if order == Order::Descending { !sign } else { sign }
             }
-        }
+
+            impl SortKey for $key {}
+            impl Encoding for $key {
+                const TYPE: KeyType = KeyType::$kind;
+                const BITS: u32 = <$bits>::BITS;
+                type Code = $bits;
+
+                #[inline]
+                fn encode(self, order: Order) -> $bits {
+                    let bits: $bits = bytemuck::cast(self);
+                    match Self::TYPE {
+                        KeyType::Float if <$float>::from_bits(bits).is_nan() => <$bits>::MAX,
+                        // A float's magnitude is a distance from the middle of the range, where the two zeros meet.
+                        KeyType::Float if bits >= SIGN_BIT => bits.wrapping_neg() ^ flip(order),
+                        KeyType::Float => (SIGN_BIT + bits) ^ flip(order),
+                        _ => bits ^ flip(order),
+                    }
+                }
+
+                #[inline]
+                fn decode(code: $bits, order: Order) -> Self {
+                    let ascending = code ^ flip(order);
+                    bytemuck::cast(match Self::TYPE {
+                        KeyType::Float if code == <$bits>::MAX => <$float>::NAN.to_bits(),
+                        KeyType::Float if ascending >= SIGN_BIT => ascending - SIGN_BIT,
+                        KeyType::Float => ascending.wrapping_neg(),
+                        _ => ascending,
+                    })
+                }
+
+                #[inline]
+                fn shares_code(self) -> bool {
+                    let float: $float = bytemuck::cast(self);
+                    Self::TYPE == KeyType::Float && (float == 0.0) | float.is_nan()
+                }
+            }
+        };
     )*};
 }
 sort_keys!(u32, f32, u32: Unsigned, i32: Signed, f32: Float);
@@ -62,21 +92,5 @@ impl KeyType {
             Order::Ascending => sign,
             Order::Descending => !sign,
         }
-    }
-}
-
-#[cfg(feature = "bevy")]
-#[inline]
-pub(crate) fn encode(key: f32, order: Order) -> u32 {
-    sealed::Sealed::encode(key, order) as u32
-}
-
-/// Undoes [`encode`], except that it yields one zero and one NaN for all.
-#[cfg(feature = "bevy")]
-pub(crate) fn decode_float(key: u32, order: Order) -> f32 {
-    match key ^ KeyType::Float.flip(order) {
-        _ if key == u32::MAX => f32::NAN,
-        ascending @ SIGN_BIT.. => f32::from_bits(ascending - SIGN_BIT),
-        ascending => f32::from_bits(ascending.wrapping_neg()),
     }
 }

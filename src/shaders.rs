@@ -86,6 +86,7 @@ const PLUGIN: &[ShaderFile] = embed![
     "kernels/entities/origin_keys.wgsl",
     "kernels/draw/types.wgsl",
     "kernels/draw/stream_keys.wgsl",
+    "kernels/draw/run_keys.wgsl",
     "kernels/draw/cuts.wgsl",
     "kernels/draw/draws.wgsl",
     "kernels/draw/commands.wgsl",

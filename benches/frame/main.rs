@@ -1,5 +1,6 @@
 //! Times whole frames of a headless app. docs/performance.md has the method.
 
+mod first_frames;
 mod gameplay;
 #[path = "../../tests/support/gpu.rs"]
 mod gpu;
@@ -20,7 +21,7 @@ use crate::probe::Measurement;
 /// Times whole frames, and prints tab-separated rows in milliseconds.
 #[derive(argh::FromArgs)]
 struct Args {
-    /// comma-separated: meshes, gpu-culled, groups, among-particles, particles, gameplay (default: all)
+    /// comma-separated: meshes, gpu-culled, groups, among-particles, particles, gameplay, first-frames (default: all)
     #[argh(option)]
     scenes: Option<String>,
     /// comma-separated counts of entities or particles, ascending
@@ -40,19 +41,17 @@ fn main() {
     for scene in args
         .scenes
         .as_deref()
-        .unwrap_or("meshes,gpu-culled,groups,among-particles,particles,gameplay")
+        .unwrap_or("meshes,gpu-culled,groups,among-particles,particles,gameplay,first-frames")
         .split(',')
     {
         match scene {
-            "meshes" => sizes.iter().for_each(|&count| meshes::one_group(count, false, true)),
-            "gpu-culled" => sizes
-                .iter()
-                .filter(|&&count| count >= 10_000)
-                .for_each(|&count| meshes::one_group(count, true, false)),
+            "meshes" => meshes::one_group(&sizes, false),
+            "gpu-culled" => meshes::one_group(&sizes, true),
             "groups" => meshes::several_groups(100_000.min(sizes[sizes.len() - 1])),
             "among-particles" => meshes::among_particles(),
             "particles" => particles::run(&sizes),
             "gameplay" => gameplay::run(&sizes),
+            "first-frames" => first_frames::run(),
             _ => panic!("no scene is called `{scene}`"),
         }
     }

@@ -47,12 +47,11 @@ struct Cloud {
     meshes: Vec<Handle<Mesh>>,
     materials: Vec<Handle<StandardMaterial>>,
     entities: Vec<Entity>,
-    camera: Entity,
     rng: Rng,
 }
 
 impl Cloud {
-    fn new(world: &mut World, mix: Mix, count: usize) -> Self {
+    fn new(world: &mut World, mix: Mix, mode: Mode, count: usize) -> Self {
         let shapes: [Mesh; 3] = [
             Rectangle::new(1.0, 1.0).into(),
             RegularPolygon::new(0.6, 3).into(),
@@ -60,17 +59,16 @@ impl Cloud {
         ];
         let mut cloud = Self {
             mix,
-            mode: Mode::Opaque,
+            mode,
             meshes: shapes
                 .into_iter()
                 .take(mix.meshes)
                 .map(|shape| world.add_asset(shape))
                 .collect(),
             materials: (0..mix.materials)
-                .map(|index| world.add_asset(mix.material(index, Mode::Opaque)))
+                .map(|index| world.add_asset(mix.material(index, mode)))
                 .collect(),
             entities: Vec::new(),
-            camera: headless::camera(world, 256, crate::eye()),
             rng: Rng::with_seed(1),
         };
         cloud.entities = (0..count).map(|_| cloud.spawn(world)).collect();
@@ -90,39 +88,6 @@ impl Cloud {
             (true, false) => world.spawn((object, DepthSorted)).id(),
             (true, true) => world.spawn((object, DepthSorted, NoCpuCulling)).id(),
         }
-    }
-
-    fn set_mode(&mut self, world: &mut World, mode: Mode) {
-        if mode.is_marked() != self.mode.is_marked() {
-            for &entity in &self.entities {
-                let mut entity = world.entity_mut(entity);
-                _ = if mode.is_marked() {
-                    entity.insert(DepthSorted)
-                } else {
-                    entity.remove::<DepthSorted>()
-                };
-            }
-        }
-        for (index, material) in self.materials.iter().enumerate() {
-            world
-                .resource_mut::<Assets<StandardMaterial>>()
-                .insert(material, self.mix.material(index, mode))
-                .unwrap();
-        }
-        // Bevy reads `NoIndirectDrawing` only when it first sees a camera.
-        if (mode == Mode::StockDirect) != (self.mode == Mode::StockDirect) {
-            world.despawn(self.camera);
-            self.camera = headless::camera(world, 256, crate::eye());
-        }
-        let mut camera = world.entity_mut(self.camera);
-        camera.insert(SortCamera {
-            depth_slices: NonZeroU16::new(if mode == Mode::Sliced { 32 } else { 0 }),
-            ..default()
-        });
-        if mode == Mode::StockDirect {
-            camera.insert(NoIndirectDrawing);
-        }
-        self.mode = mode;
     }
 
     fn advance(&mut self, world: &mut World, motion: Motion) {
@@ -147,24 +112,55 @@ impl Cloud {
             .step_by(step)
             .for_each(|mut transform| transform.translation = turn * transform.translation);
     }
+}
 
-    fn run(&mut self, probe: &mut Probe, scene: &str, modes: &[Mode], motions: &[Motion]) {
-        for &mode in modes {
-            self.set_mode(probe.world_mut(), mode);
-            probe.settle();
-            for &motion in motions {
-                let measurement = probe.measure(|world| self.advance(world, motion));
-                report(scene, self.entities.len(), &format!("{motion:?} {mode:?}"), &measurement);
+/// An app for each mode. Only those that mark their meshes have the plugin.
+struct Contest {
+    modes: Vec<Mode>,
+    probes: Vec<Probe>,
+}
+
+impl Contest {
+    fn new(settings: &WgpuSettings, modes: &[Mode]) -> Self {
+        let probe = |&mode: &Mode| {
+            let mut probe = Probe::new(settings.clone(), mode.is_marked().then(default));
+            let camera = headless::camera(probe.world_mut(), 256, crate::eye());
+            let mut camera = probe.world_mut().entity_mut(camera);
+            match mode {
+                Mode::StockDirect => _ = camera.insert(NoIndirectDrawing),
+                Mode::Sliced => {
+                    camera.insert(SortCamera { depth_slices: NonZeroU16::new(32), ..default() });
+                }
+                _ => {}
             }
-        }
+            probe
+        };
+        Self { modes: modes.to_vec(), probes: modes.iter().map(probe).collect() }
     }
 
-    fn despawn(self, probe: &mut Probe) {
-        self.entities
-            .into_iter()
-            .chain([self.camera])
-            .for_each(|entity| _ = probe.world_mut().despawn(entity));
-        probe.settle();
+    fn run(&mut self, scene: &str, mix: Mix, count: usize, motions: &[Motion]) {
+        let cloud = |(probe, &mode): (&mut Probe, _)| {
+            let cloud = Cloud::new(probe.world_mut(), mix, mode, count);
+            probe.settle();
+            cloud
+        };
+        let mut clouds: Vec<_> = self.probes.iter_mut().zip(&self.modes).map(cloud).collect();
+        for &motion in motions {
+            // Stock Bevy takes about a second a frame at a million, so it only stands still there.
+            let is_too_slow =
+                |mode| mode == Mode::Stock && count >= 1_000_000 && motion != Motion::Still;
+            let apps = self.modes.iter().take_while(|&&mode| !is_too_slow(mode)).count();
+            let measurements = Probe::measure_in_turns(&mut self.probes[..apps], |index, world| {
+                clouds[index].advance(world, motion)
+            });
+            for (mode, measurement) in self.modes.iter().zip(measurements) {
+                report(scene, count, &format!("{motion:?} {mode:?}"), &measurement);
+            }
+        }
+        for (probe, cloud) in self.probes.iter_mut().zip(clouds) {
+            cloud.entities.into_iter().for_each(|entity| _ = probe.world_mut().despawn(entity));
+            probe.settle();
+        }
     }
 }
 
@@ -191,24 +187,16 @@ impl Mix {
     }
 }
 
-pub fn one_group(count: usize, gpu_culled: bool, with_stock: bool) {
-    let mut probe = Probe::new(default(), Some(default()));
-    for (name, mix) in [("single", SINGLE), ("mixed", MIXED)] {
-        let scene = format!("{name}{}", if gpu_culled { "-gpu-culled" } else { "" });
-        let mut cloud = Cloud::new(probe.world_mut(), Mix { gpu_culled, ..mix }, count);
-        let modes = &[Mode::Opaque, Mode::Marked, Mode::Stock][..if with_stock { 3 } else { 2 }];
-        // Stock Bevy takes about a second a frame at a million, so it only stands still there.
-        let moving_modes = if count < 1_000_000 { modes } else { &modes[..2] };
-        cloud.run(
-            &mut probe,
-            &scene,
-            moving_modes,
-            &[Motion::Still, Motion::TenthMoving, Motion::AllMoving],
-        );
-        cloud.run(&mut probe, &scene, &modes[moving_modes.len()..], &[Motion::Still]);
-        // Last, since it scatters the entities in memory.
-        cloud.run(&mut probe, &scene, moving_modes, &[Motion::Respawning]);
-        cloud.despawn(&mut probe);
+pub fn one_group(sizes: &[usize], gpu_culled: bool) {
+    let modes = &[Mode::Marked, Mode::Opaque, Mode::Stock][..if gpu_culled { 2 } else { 3 }];
+    // Respawning is last, since it scatters the entities in memory.
+    let motions = [Motion::Still, Motion::TenthMoving, Motion::AllMoving, Motion::Respawning];
+    let mut contest = Contest::new(&default(), modes);
+    for &count in sizes.iter().filter(|&&count| !gpu_culled || count >= 10_000) {
+        for (name, mix) in [("single", SINGLE), ("mixed", MIXED)] {
+            let scene = format!("{name}{}", if gpu_culled { "-gpu-culled" } else { "" });
+            contest.run(&scene, Mix { gpu_culled, ..mix }, count, &motions);
+        }
     }
 }
 
@@ -221,23 +209,17 @@ pub fn several_groups(count: usize) {
         ("four-pipelines", default(), Mix { materials: 4, pipelines: 4, ..SINGLE }),
         ("no-bindless", no_bindless, Mix { materials: 16, ..SINGLE }),
     ] {
-        let mut probe = Probe::new(settings, Some(default()));
-        let mut cloud = Cloud::new(probe.world_mut(), mix, count);
-        cloud.run(
-            &mut probe,
-            scene,
-            &[Mode::Marked, Mode::Sliced, Mode::StockDirect],
-            &[Motion::Still],
-        );
+        let modes = [Mode::Marked, Mode::Sliced, Mode::StockDirect];
+        Contest::new(&settings, &modes).run(scene, mix, count, &[Motion::Still]);
     }
 }
 
 pub fn among_particles() {
-    let mut probe = Probe::new(default(), Some(default()));
-    particles::spawn_emitters(probe.world_mut(), 1, 100_000, Some(particles::DOTS));
+    let mut contest = Contest::new(&default(), &[Mode::Marked, Mode::Sliced]);
+    for probe in &mut contest.probes {
+        particles::spawn_emitters(probe.world_mut(), 1, 100_000, Some(particles::DOTS));
+    }
     for count in [10, 1_000, 10_000] {
-        let mut cloud = Cloud::new(probe.world_mut(), SINGLE, count);
-        cloud.run(&mut probe, "among-particles", &[Mode::Marked, Mode::Sliced], &[Motion::Still]);
-        cloud.despawn(&mut probe);
+        contest.run("among-particles", SINGLE, count, &[Motion::Still]);
     }
 }

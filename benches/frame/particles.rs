@@ -4,12 +4,7 @@ use bevy::{prelude::*, render::storage::ShaderBuffer};
 use bevy_gpu_sort::prelude::*;
 use fastrand::Rng;
 
-use crate::{
-    headless, orbit,
-    probe::{Measurement, Probe},
-    report,
-    timer::median,
-};
+use crate::{headless, orbit, probe::Probe, report};
 
 /// The side of a billboard that takes little time to draw.
 pub const DOTS: f32 = 0.01;
@@ -38,32 +33,31 @@ pub fn spawn_emitters(
 }
 
 pub fn run(sizes: &[usize]) {
-    let mut without = Probe::new(default(), None);
-    headless::camera(without.world_mut(), 256, crate::eye());
-    without.settle();
-    report("particles", 0, "no plugin", &without.measure(orbit));
-
-    let mut probe = Probe::new(default(), Some(default()));
+    let mut probes = [Some(default()), None].map(|plugin| Probe::new(default(), plugin));
+    let mut spawned = 0;
     for cameras in [1, 4] {
-        let views: Vec<_> =
-            (0..cameras).map(|_| headless::camera(probe.world_mut(), 256, crate::eye())).collect();
+        for probe in &mut probes {
+            (spawned..cameras)
+                .for_each(|_| _ = headless::camera(probe.world_mut(), 256, crate::eye()));
+        }
+        spawned = cameras;
         let scenes = [(0, 0, None)].into_iter().chain(sizes.iter().map(|&count| (1, count, None)));
-        let more = [(1, 1_000_000, Some(DOTS)), (100, 1_000, None), (1_000, 1_000, None)];
+        let more = [
+            (1, 1_000_000, Some(DOTS)),
+            (10, 1_000, None),
+            (100, 1_000, None),
+            (1_000, 1_000, None),
+        ];
         for (emitters, each, size) in scenes.chain(more.into_iter().filter(|_| cameras == 1)) {
-            let emitters = spawn_emitters(probe.world_mut(), emitters, each, size);
-            probe.settle();
+            let emitters = spawn_emitters(probes[0].world_mut(), emitters, each, size);
+            // An idle plugin takes a few frames to come to rest.
+            (0..3).for_each(|_| probes.iter_mut().for_each(Probe::settle));
             let drawn = if size.is_some() { ", drawn" } else { "" };
             let case = format!("{cameras} cameras, {} emitters{drawn}", emitters.len());
-            let measurement = probe.measure(orbit);
-            report("particles", emitters.len() * each, &case, &measurement);
-            if cameras == 1 && emitters.len() <= 1 && size.is_none() {
-                // Frame times drift by more than the plugin adds, so the two apps take turns.
-                let added = (0..200).map(|_| probe.frame(orbit) - without.frame(orbit));
-                let added = Measurement { cpu: median(added.collect()), ..measurement };
-                report("particles", emitters.len() * each, "CPU beyond no plugin", &added);
-            }
-            emitters.into_iter().for_each(|emitter| _ = probe.world_mut().despawn(emitter));
+            let measurements = Probe::measure_in_turns(&mut probes, |_, world| orbit(world));
+            report("particles", emitters.len() * each, &case, &measurements[0]);
+            report("particles", emitters.len() * each, "no plugin", &measurements[1]);
+            emitters.into_iter().for_each(|emitter| _ = probes[0].world_mut().despawn(emitter));
         }
-        views.into_iter().for_each(|view| _ = probe.world_mut().despawn(view));
     }
 }

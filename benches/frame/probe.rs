@@ -73,8 +73,36 @@ impl Probe {
 
     /// `change` runs before each frame, untimed. The CPU time ends when the frame is submitted.
     pub fn measure(&mut self, mut change: impl FnMut(&mut World)) -> Measurement {
+        Self::measure_in_turns(std::slice::from_mut(self), |_, world| change(world)).remove(0)
+    }
+
+    /// A machine's speed drifts by more than some apps differ, so they take turns frame by frame.
+    /// `change` also gets the app's index.
+    pub fn measure_in_turns(
+        probes: &mut [Self],
+        mut change: impl FnMut(usize, &mut World),
+    ) -> Vec<Measurement> {
         const AT_LEAST: (usize, Duration) = (3, Duration::from_millis(250));
-        // Timestamps cost CPU time, so these frames are not timed on the CPU.
+        let gpu_times: Vec<_> = (probes.iter_mut().enumerate())
+            .map(|(index, probe)| probe.gpu_times(|world| change(index, world)))
+            .collect();
+        let (start, mut cpu) = (Instant::now(), vec![Vec::new(); probes.len()]);
+        while cpu[0].len() < AT_LEAST.0 || start.elapsed() < AT_LEAST.1 * probes.len() as u32 {
+            for (index, probe) in probes.iter_mut().enumerate() {
+                cpu[index].push(probe.frame(|world| change(index, world)));
+            }
+        }
+        let measurement = |((probe, cpu), (gpu, sort)): ((&Self, _), _)| Measurement {
+            cpu: median(cpu),
+            gpu,
+            sort,
+            draws: probe.draws(),
+        };
+        probes.iter().zip(cpu).zip(gpu_times).map(measurement).collect()
+    }
+
+    /// Of a whole frame and of its sorting. Timestamps cost CPU time, so these frames are not timed on the CPU.
+    fn gpu_times(&mut self, mut change: impl FnMut(&mut World)) -> (f64, f64) {
         self.sub_app_mut(RenderApp).world_mut().resource_mut::<Stamps>().1 = true;
         let spans = (0..3).map(|_| {
             self.frame(&mut change);
@@ -82,16 +110,11 @@ impl Probe {
         });
         let (gpu, sort) = spans.map(|spans| (spans[0] / 1e3, spans[1] / 1e3)).unzip();
         self.sub_app_mut(RenderApp).world_mut().resource_mut::<Stamps>().1 = false;
-
-        let (start, mut cpu) = (Instant::now(), Vec::new());
-        while cpu.len() < AT_LEAST.0 || start.elapsed() < AT_LEAST.1 {
-            cpu.push(self.frame(&mut change));
-        }
-        Measurement { cpu: median(cpu), gpu: median(gpu), sort: median(sort), draws: self.draws() }
+        (median(gpu), median(sort))
     }
 
     /// The milliseconds of CPU time that one frame takes, after `change`.
-    pub fn frame(&mut self, change: impl FnOnce(&mut World)) -> f64 {
+    fn frame(&mut self, change: impl FnOnce(&mut World)) -> f64 {
         change(self.world_mut());
         let start = Instant::now();
         self.update();

@@ -1,31 +1,46 @@
-//! The CPU engine, on uniformly random 32-bit pairs.
+//! The CPU engine, on pairs with several kinds of keys.
 
-use std::time::Instant;
+use std::{cmp::Ordering, time::Instant};
 
-use bevy_gpu_sort::{SortSpec, cpu};
+use bevy_gpu_sort::{SortKey, SortSpec, cpu};
+use fastrand::Rng;
 
 use crate::{report, timer::median};
 
-fn time<T: Clone>(input: &T, sort: impl Fn(&mut T)) -> (f64, T) {
-    let mut data = input.clone();
-    let once = |_| {
-        data.clone_from(input);
-        let start = Instant::now();
-        sort(&mut data);
-        start.elapsed().as_secs_f64() * 1e6
+fn time(sort: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    sort();
+    start.elapsed().as_secs_f64() * 1e6
+}
+
+/// The sorters take turns, since a machine's speed drifts, and each turn has new keys.
+fn compare<K: SortKey + radsort::Key + PartialEq>(
+    job: &str,
+    count: usize,
+    key: impl Fn(&mut Rng) -> K,
+    order: impl Fn(&K, &K) -> Ordering,
+) {
+    let (rng, spec) = (&mut Rng::with_seed(1), SortSpec::pairs::<K>(count as u32));
+    let turn = |_| {
+        let mut pairs: Vec<_> = (0..count as u32).map(|value| (key(rng), value)).collect();
+        let (mut keys, mut values): (Vec<_>, Vec<_>) = pairs.iter().copied().unzip();
+        let ours = time(|| cpu::sort_by_key(&spec, &mut keys, &mut values).unwrap());
+        let mut copy = pairs.clone();
+        let radsort = time(|| radsort::sort_by_key(&mut copy, |pair| pair.0));
+        let standard = time(|| pairs.sort_by(|a, b| order(&a.0, &b.0)));
+        assert!(keys.into_iter().zip(values).eq(pairs), "wrong order");
+        [ours, radsort, standard]
     };
-    (median((0..5).map(once).collect()), data)
+    let turns: Vec<_> = (0..((1 << 22) / count).clamp(3, 31)).map(turn).collect();
+    let medians = (0..3).map(|sorter| median(turns.iter().map(|turn| turn[sorter]).collect()));
+    report(job, count, ["ours", "radsort", "std"].into_iter().zip(medians));
 }
 
 pub fn run(count: usize) {
-    let mut rng = fastrand::Rng::with_seed(1);
-    let pairs: Vec<_> = (0..count as u32).map(|value| (rng.u32(..), value)).collect();
-    let (spec, apart): (_, (Vec<_>, Vec<_>)) =
-        (SortSpec::pairs::<u32>(count as u32), pairs.iter().copied().unzip());
-    let (ours, sorted) =
-        time(&apart, |(keys, values)| cpu::sort_by_key(&spec, keys, values).unwrap());
-    let (standard, expected) = time(&pairs, |pairs| pairs.sort_by_key(|pair| pair.0));
-    let (radsort, _) = time(&pairs, |pairs| radsort::sort_by_key(pairs, |pair| pair.0));
-    assert!(sorted == expected.into_iter().unzip(), "wrong order");
-    report("cpu", count, [("ours", ours), ("std", standard), ("radsort", radsort)]);
+    compare("cpu-uniform", count, |rng| rng.u32(..), Ord::cmp);
+    // A few clusters, each far deeper than the one before.
+    let depth = |rng: &mut Rng| 3f32.powi(rng.i32(0..6)) + rng.f32() * rng.f32();
+    compare("cpu-depth", count, depth, f32::total_cmp);
+    compare("cpu-64-bit", count, |rng| rng.u64(..), Ord::cmp);
+    compare("cpu-1000-values", count, |rng| rng.u32(..1_000), Ord::cmp);
 }

@@ -1,5 +1,8 @@
 //! The same sorts on the CPU, with the same results.
 //!
+//! Over 1 MiB of keys and values is sorted on rayon's threads. A thread that has sorted keeps up to
+//! 2 MiB for the next time.
+//!
 //! ```
 //! use bevy_gpu_sort::{SortSpec, cpu};
 //!
@@ -10,7 +13,8 @@
 //! # Ok::<(), bevy_gpu_sort::SortError>(())
 //! ```
 
-pub(crate) mod radix;
+mod pairs;
+mod radix;
 
 use std::cmp::Ordering;
 
@@ -27,7 +31,7 @@ pub fn sort<K: SortKey>(spec: &SortSpec, keys: &mut [K]) -> Result<(), SortError
 }
 
 /// Sorts `keys` and `values` as a [`SortSpec::pairs`] or [`SortSpec::indices`] describes.
-pub fn sort_by_key<K: SortKey, V: Pod>(
+pub fn sort_by_key<K: SortKey, V: Pod + Send + Sync>(
     spec: &SortSpec,
     keys: &mut [K],
     values: &mut [V],
@@ -49,7 +53,7 @@ pub fn sort_by_key<K: SortKey, V: Pod>(
 /// assert_eq!(keys, [1, 3, 2, 5, 9]);
 /// # Ok::<(), bevy_gpu_sort::SortError>(())
 /// ```
-pub fn sort_segments<K: SortKey, V: Pod>(
+pub fn sort_segments<K: SortKey, V: Pod + Send + Sync>(
     spec: &SortSpec,
     keys: &mut [K],
     values: &mut [V],
@@ -85,38 +89,30 @@ pub fn sort_by<T: Copy, V: Copy>(
         false if less(b, a) => Ordering::Greater,
         false => Ordering::Equal,
     });
-    unzip_into(&pairs, elements, values);
+    for (pair, (element, value)) in pairs.into_iter().zip(elements.iter_mut().zip(values)) {
+        (*element, *value) = pair;
+    }
     Ok(())
 }
 
-fn sort_ranges<K: SortKey, V: Pod>(
+fn sort_ranges<K: SortKey, V: Pod + Send + Sync>(
     spec: &SortSpec,
     keys: &mut [K],
     values: &mut [V],
     offsets: &[u32],
 ) -> Result<(), SortError> {
-    let (order, mask) = (spec.order, check::<K, V>(spec, keys.len())?);
+    let ranking = pairs::Ranking { order: spec.order, mask: check::<K, V>(spec, keys.len())? };
     check_lengths(keys, values)?;
     if spec.values == Values::Indices {
         for (index, value) in (0u32..).zip(&mut *values) {
             *value = bytemuck::pod_read_unaligned(&index.to_ne_bytes());
         }
     }
-    let mut buffers = [Vec::new(), Vec::new()];
     for range in offsets.windows(2) {
         let [start, end] = [range[0], range[1]].map(|offset| keys.len().min(offset as usize));
-        let (keys, values) = (&mut keys[start..end], &mut values[start..end]);
-        let pairs = keys.iter().copied().zip(values.iter().copied());
-        radix::sort_in_runs(pairs, &mut buffers, |(key, _)| key.encode(order) & mask);
-        unzip_into(&buffers[0], keys, values);
+        ranking.sort(&mut keys[start..end], &mut values[start..end]);
     }
     Ok(())
-}
-
-fn unzip_into<K: Copy, V: Copy>(pairs: &[(K, V)], keys: &mut [K], values: &mut [V]) {
-    for (&pair, (key, value)) in pairs.iter().zip(keys.iter_mut().zip(values)) {
-        (*key, *value) = pair;
-    }
 }
 
 fn check_lengths<K, V>(keys: &[K], values: &[V]) -> Result<(), SortError> {

@@ -1,99 +1,103 @@
-//! A stable radix sort that looks only at as many bits as it takes to tell most keys apart.
+//! A stable radix sort on one thread. It looks only at the bits in which codes differ, and of wide
+//! codes at the leading ones first, which tell most apart.
 
-const DIGIT_BITS: u32 = 11;
-const DIGITS: usize = 1 << DIGIT_BITS;
-const MAX_PASSES: usize = 3;
-/// Below this, clearing and scanning the counters costs more than comparing.
-const FEW: usize = 256;
-const RUN: usize = 8_192;
+/// Up to this many items, comparing costs less than clearing and scanning counters.
+const FEW: usize = 64;
 
-#[cfg(feature = "bevy")]
-pub(crate) fn sort_by_key<T: Copy>(items: &mut [T], key: impl Fn(T) -> u64 + Copy) {
-    sort_with(items, &mut Vec::new(), key);
-}
-
-/// Leaves `items` sorted in `grouped`. Many are first split by their leading bits, into runs that fit the cache.
-pub(super) fn sort_in_runs<T: Copy>(
-    items: impl ExactSizeIterator<Item = T> + Clone,
-    [grouped, spare]: &mut [Vec<T>; 2],
-    key: impl Fn(T) -> u64 + Copy,
-) {
-    grouped.clear();
-    let Some(first) = items.clone().next().filter(|_| items.len() > 8 * RUN) else {
-        grouped.extend(items);
-        return sort_with(grouped, spare, key);
-    };
-    let varying = items.clone().fold(1, |varying, item| varying | (key(item) ^ key(first)));
-    let bits = (items.len() / RUN).ilog2().min(8);
-    let shift = (varying.ilog2() + 1).saturating_sub(bits);
-    let digit = |item| (key(item) >> shift) as usize & ((1 << bits) - 1);
-    let mut next = [0u32; 256];
-    items.clone().for_each(|item| next[digit(item)] += 1);
-    counts_to_starts(&mut next);
-    grouped.resize(items.len(), first);
-    for item in items {
-        let next = &mut next[digit(item)];
-        grouped[*next as usize] = item;
-        *next += 1;
-    }
-    let mut start = 0;
-    for end in next.map(|end| end as usize) {
-        sort_with(&mut grouped[std::mem::replace(&mut start, end)..end], spare, key);
-    }
-}
-
-fn counts_to_starts(counts: &mut [u32]) {
-    let mut start = 0;
-    counts.iter_mut().for_each(|count| start += std::mem::replace(count, start));
-}
-
-fn sort_with<T: Copy>(items: &mut [T], spare: &mut Vec<T>, key: impl Fn(T) -> u64 + Copy) {
-    if items.len() <= FEW {
-        return items.sort_by_key(|&item| key(item));
-    }
-    let first = key(items[0]);
-    let varying = items.iter().fold(0, |varying, &item| varying | (key(item) ^ first));
-    if varying == 0 {
-        return;
-    }
-    let (low, high) = (varying.trailing_zeros(), varying.ilog2() + 1);
-    let passes =
-        (items.len().ilog2() + 4).min(high - low).div_ceil(DIGIT_BITS).min(MAX_PASSES as u32);
-    let shift = high.saturating_sub(passes * DIGIT_BITS).max(low);
-    sort_by_digits(items, spare, passes as usize, |item| key(item) >> shift);
-    if shift > low {
-        let runs = items.chunk_by_mut(|&a, &b| key(a) >> shift == key(b) >> shift);
-        runs.filter(|run| run.len() > 1).for_each(|run| sort_with(run, spare, key));
-    }
-}
-
-fn sort_by_digits<T: Copy>(
-    items: &mut [T],
-    spare: &mut Vec<T>,
-    passes: usize,
-    key: impl Fn(T) -> u64,
-) {
-    let digit = |item, pass: usize| (key(item) >> (pass as u32 * DIGIT_BITS)) as usize % DIGITS;
-    let mut counts = [[0u32; DIGITS]; MAX_PASSES];
-    for &item in &*items {
-        counts
-            .iter_mut()
-            .enumerate()
-            .filter(|&(pass, _)| pass < passes)
-            .for_each(|(pass, counts)| counts[digit(item, pass)] += 1);
-    }
-    spare.clear();
-    spare.extend_from_slice(items);
-    // Both hold the input, so the passes can start from whichever makes them end in `items`.
-    let (mut from, mut to) =
-        if passes % 2 == 1 { (&mut spare[..], items) } else { (items, &mut spare[..]) };
-    for (pass, next) in counts[..passes].iter_mut().enumerate() {
-        counts_to_starts(next);
-        for &item in &*from {
-            let next = &mut next[digit(item, pass)];
-            to[*next as usize] = item;
-            *next += 1;
+/// Sorts by the bits of `code` that are in `mask`. Returns whichever of the two slices, which are of
+/// one length, ends up with the items.
+pub(super) fn sort<'a, T: Copy>(
+    items: &'a mut [T],
+    spare: &'a mut [T],
+    mask: u64,
+    code: impl Fn(T) -> u64 + Copy,
+) -> &'a [T] {
+    match items.len() {
+        ..=FEW => {
+            items.sort_by_key(|&item| code(item) & mask);
+            items
         }
-        std::mem::swap(&mut from, &mut to);
+        length if length < 2_048 => sort_by_digits::<T, 256, 4>(items, spare, mask, code),
+        _ => sort_by_digits::<T, 2_048, 3>(items, spare, mask, code),
+    }
+}
+
+fn sort_by_digits<'a, T: Copy, const DIGITS: usize, const MAX_PASSES: usize>(
+    mut items: &'a mut [T],
+    mut spare: &'a mut [T],
+    mask: u64,
+    code: impl Fn(T) -> u64 + Copy,
+) -> &'a [T] {
+    let first = code(items[0]);
+    let varying = items.iter().fold(0, |varying, &item| varying | (code(item) ^ first)) & mask;
+    let Some(top) = varying.checked_ilog2() else { return items };
+    let width = top + 1 - varying.trailing_zeros();
+    let passes = width.div_ceil(DIGITS.ilog2()).min(MAX_PASSES as u32);
+    let ignored_bits = width.saturating_sub(passes * DIGITS.ilog2());
+    let shift = varying.trailing_zeros() + ignored_bits;
+    let prefix = move |item| (code(item) & mask) >> shift;
+
+    let mut counters = [[0; DIGITS]; MAX_PASSES];
+    let counters = &mut counters[..passes as usize];
+    // Loops of a known length are unrolled.
+    match counters.len() {
+        1 => count(items, &mut counters[..1], prefix),
+        2 => count(items, &mut counters[..2], prefix),
+        3 => count(items, &mut counters[..3], prefix),
+        _ => count(items, &mut counters[..MAX_PASSES], prefix),
+    }
+    for (pass, counters) in (0..).zip(counters) {
+        let shift = shift + pass * DIGITS.ilog2();
+        let digit_mask = (mask >> shift) as usize % DIGITS;
+        let mut place =
+            scatterer(spare, counters, |item| (code(item) >> shift) as usize & digit_mask);
+        let (fours, rest) = items.as_chunks::<4>();
+        fours.iter().for_each(|&four| four.into_iter().for_each(&mut place));
+        rest.iter().copied().for_each(place);
+        std::mem::swap(&mut items, &mut spare);
+    }
+
+    if ignored_bits > 0 {
+        let ties = items.chunk_by_mut(|&a, &b| prefix(a) == prefix(b));
+        for tie in ties.filter(|tie| tie.len() > 1) {
+            let spare = &mut spare[..tie.len()];
+            if sort(tie, spare, mask, code).as_ptr() != tie.as_ptr() {
+                tie.copy_from_slice(spare);
+            }
+        }
+    }
+    items
+}
+
+/// Counts the digits of each item's `number`, from the least significant on.
+#[inline(always)]
+pub(super) fn count<T: Copy, const DIGITS: usize>(
+    items: &[T],
+    counters: &mut [[u32; DIGITS]],
+    number: impl Fn(T) -> u64,
+) {
+    for &item in items {
+        let mut number = number(item);
+        for counters in &mut *counters {
+            counters[number as usize % DIGITS] += 1;
+            number /= DIGITS as u64;
+        }
+    }
+}
+
+/// Gives a function that puts each item with those of its digit. `counters` come as the groups' sizes,
+/// and end up as their ends.
+#[inline(always)]
+pub(super) fn scatterer<T: Copy, const DIGITS: usize>(
+    to: &mut [T],
+    counters: &mut [u32; DIGITS],
+    digit: impl Fn(T) -> usize,
+) -> impl FnMut(T) {
+    let mut start = 0;
+    counters.iter_mut().for_each(|count| start += std::mem::replace(count, start));
+    move |item| {
+        let next = &mut counters[digit(item)];
+        let place = std::mem::replace(next, *next + 1);
+        to[place as usize] = item;
     }
 }

@@ -12,7 +12,7 @@ use bevy::{
     },
 };
 
-use super::{Prepare, engine::Engine, problems::Problems};
+use super::{Prepare, activity::Extraction, engine::Engine, problems::Problems};
 use crate::{
     SortError, SortSpec,
     gpu::{PreparedSort, SortBuffers},
@@ -75,11 +75,14 @@ pub struct BuffersSorted {
 pub(super) fn finish(app: &mut App) {
     let finished = Finished::default();
     app.insert_resource(finished.clone())
-        .add_systems(First, announce)
+        .add_systems(
+            First,
+            announce.run_if(|finished: Res<Finished>| !finished.0.lock().unwrap().is_empty()),
+        )
         .sub_app_mut(RenderApp)
         .insert_resource(finished)
         .init_gpu_resource::<Sorts>()
-        .add_systems(ExtractSchedule, extract_sorts)
+        .add_systems(ExtractSchedule, extract_sorts.in_set(Extraction))
         .add_systems(Render, queue_sorts.in_set(Prepare::Buffers));
 }
 

@@ -15,9 +15,10 @@ use bevy::{
     },
     tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
 };
+use encase::ShaderSize;
 use wgpu::BufferBinding;
 
-use super::{GpuSortSystems, Prepare};
+use super::{GpuSortSystems, Prepare, activity::is_active};
 use crate::gpu::{
     PreparedSort, SortBuffers, Sorter,
     buffers::create_storage,
@@ -64,7 +65,7 @@ pub(super) fn finish(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .add_systems(RenderStartup, start)
         .add_systems(Render, begin_frame.in_set(Prepare::Begin))
-        .add_systems(RenderGraph, record.in_set(GpuSortSystems::Sort));
+        .add_systems(RenderGraph, record.run_if(is_active).in_set(GpuSortSystems::Sort));
 }
 
 enum Job {
@@ -105,7 +106,7 @@ impl Engine {
             limits: device.limits(),
             #[cfg(feature = "draw")]
             backend: device.adapter_info().backend,
-            zeros: create_storage(&device, "gpu_sort zeros", 256, wgpu::BufferUsages::empty()),
+            zeros: create_storage(&device, "gpu_sort zeros", 256, wgpu::BufferUsages::COPY_DST),
             device,
             sorter,
             blocks,
@@ -169,6 +170,16 @@ impl Engine {
         };
         self.compile_all(&plan)?;
         Some(self.sorter.instantiate(&plan, &bindings).map(Arc::new))
+    }
+
+    /// Gives a function that says whether the device still works. wgpu reports a buffer as mapped
+    /// even if it went with its device, and then panics on reading it; a write fails quietly.
+    pub fn life_sign(&self) -> impl Fn() -> bool + use<> {
+        let (queue, zeros) = (self.queue.clone(), self.zeros.clone());
+        move || {
+            let write = queue.write_buffer_with(&zeros, 0, u32::SHADER_SIZE);
+            write.map(|mut word| word.copy_from_slice(&[0; 4])).is_some()
+        }
     }
 
     pub fn is_compiling(&self) -> bool {

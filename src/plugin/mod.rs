@@ -1,6 +1,7 @@
 //! The Bevy plugin. Sources of positions and viewers give keys, the engine sorts them, and drawing
 //! and gameplay use the result.
 
+mod activity;
 pub(crate) mod buffer_sort;
 mod buffers;
 pub(crate) mod diagnostics;
@@ -10,6 +11,7 @@ mod engine;
 pub(crate) mod entities;
 pub(crate) mod gameplay;
 pub(crate) mod grids;
+mod keyed_id;
 pub(crate) mod nearby;
 mod order;
 pub(crate) mod particles;
@@ -98,6 +100,7 @@ impl Plugin for GpuSortPlugin {
                     Prepare::Publish,
                 )
                     .chain()
+                    .run_if(activity::is_active)
                     .in_set(RenderSystems::PrepareResources),
             )
             .configure_sets(
@@ -120,6 +123,7 @@ impl Plugin for GpuSortPlugin {
         gameplay::finish(app);
         buffer_sort::finish(app);
         let render_app = app.sub_app_mut(RenderApp);
+        activity::finish(render_app);
         entities::table::finish(render_app);
         particles::finish(render_app);
         views::finish(render_app);

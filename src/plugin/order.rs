@@ -22,9 +22,38 @@ use crate::{
 /// The word of `draw_args` that holds the count.
 pub(super) const COUNT_WORD: u32 = 1;
 
-/// A kernel that hands keys to `candidates.wgsl`, and the buffers that it reads.
+/// Whose `key_of` function `candidates.wgsl` calls.
+#[derive(Clone, Copy)]
+pub(super) enum Keys {
+    View,
+    Origin,
+    Particles,
+    OwnKeyParticles,
+    #[cfg(feature = "draw")]
+    Streams,
+    #[cfg(feature = "draw")]
+    Runs,
+}
+
+impl Keys {
+    fn variant(self, engine: &Engine) -> Variant {
+        let with = |def| engine.variant("kernels/order/candidates.wgsl").flag(def, true);
+        match self {
+            Self::View => with("VIEW_KEYS"),
+            Self::Origin => with("ORIGIN_KEYS"),
+            Self::Particles => with("PARTICLE_KEYS"),
+            Self::OwnKeyParticles => with("PARTICLE_KEYS").flag("OWN_KEYS", true),
+            #[cfg(feature = "draw")]
+            Self::Streams => with("STREAM_KEYS"),
+            #[cfg(feature = "draw")]
+            Self::Runs => with("RUN_KEYS"),
+        }
+    }
+}
+
+/// How to make keys, and the buffers that it takes.
 pub(super) struct KeyKernel<'a> {
-    pub variant: Variant,
+    pub keys: Keys,
     pub buffers: Vec<(&'static str, BufferBinding<'a>)>,
     /// How many ids there are.
     pub length: u32,
@@ -57,9 +86,9 @@ impl GpuOrder {
     }
 
     /// Queues this frame's sort, unless a kernel is still compiling.
-    pub fn queue(&mut self, engine: &mut Engine, keys: KeyKernel) -> Option<()> {
-        let length = keys.length;
-        self.queue_unsorted(engine, keys)?;
+    pub fn queue(&mut self, engine: &mut Engine, kernel: KeyKernel) -> Option<()> {
+        let length = kernel.length;
+        self.queue_unsorted(engine, kernel)?;
         if !self.is_tuned {
             self.prepare_sort(engine);
         }
@@ -68,9 +97,10 @@ impl GpuOrder {
     }
 
     /// Queues only the culling, which leaves ids in ascending order.
-    pub fn queue_unsorted(&mut self, engine: &mut Engine, keys: KeyKernel) -> Option<()> {
-        let KeyKernel { variant, mut buffers, length, presorted } = keys;
-        let make_keys = engine.kernel(&variant.flag("PRESORTED", presorted.is_some()))?;
+    pub fn queue_unsorted(&mut self, engine: &mut Engine, kernel: KeyKernel) -> Option<()> {
+        let KeyKernel { keys, mut buffers, length, presorted } = kernel;
+        let make_keys =
+            engine.kernel(&keys.variant(engine).flag("PRESORTED", presorted.is_some()))?;
         let compact = engine.kernel(
             &engine.variant("kernels/order/compact.wgsl").flag("PRESORTED", presorted.is_some()),
         )?;

@@ -3,7 +3,7 @@
 use bevy::{camera::primitives::Frustum, prelude::*};
 use encase::ShaderType;
 
-use crate::{Order, key::encode};
+use crate::{Order, key::Encoding};
 
 /// How far a point is from a viewer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Reflect)]
@@ -65,7 +65,7 @@ impl Ruler {
     /// Ascends from back to front. A positive bias moves a point towards the viewer.
     #[inline]
     pub fn depth_key(&self, position: Vec3, bias: f32) -> u32 {
-        encode(self.measure(position) - bias, Order::Descending)
+        (self.measure(position) - bias).encode(Order::Descending)
     }
 }
 

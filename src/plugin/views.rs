@@ -20,21 +20,22 @@ use bevy::{
 
 use super::{
     Prepare,
+    activity::Extraction,
     buffers::Mirror,
     engine::Engine,
     entities::table::EntityTable,
-    order::{GpuOrder, KeyKernel},
+    order::{GpuOrder, KeyKernel, Keys},
     particles::{CustomKeys, Particles, placements},
     problems::Problems,
     viewpoint::{Ruler, Viewpoint},
 };
-use crate::{Metric, Order, SortCamera, SortError, key::decode_float};
+use crate::{Metric, Order, SortCamera, SortError, key::Encoding};
 
 pub(super) fn finish(render_app: &mut SubApp) {
     render_app
         .init_gpu_resource::<SortViews>()
         .init_gpu_resource::<SortedIndices>()
-        .add_systems(ExtractSchedule, extract_views)
+        .add_systems(ExtractSchedule, extract_views.in_set(Extraction))
         .add_systems(Render, (sort_views.in_set(Prepare::Views), publish.in_set(Prepare::Publish)));
 }
 
@@ -76,7 +77,7 @@ pub struct SortedIds {
 impl SortedIds {
     /// The depth, less any bias, that one of [`keys`](Self::keys) stands for.
     pub fn depth(key: u32) -> f32 {
-        decode_float(key, Order::Descending)
+        f32::decode(key, Order::Descending)
     }
 
     /// The layout for the WGSL module `bevy_gpu_sort::api::sorted`.
@@ -177,7 +178,7 @@ impl SortView {
 
     fn sort_entities(&mut self, engine: &mut Engine, table: &EntityTable) {
         let keys = KeyKernel {
-            variant: engine.variant("kernels/entities/view_keys.wgsl"),
+            keys: Keys::View,
             buffers: vec![
                 ("view", self.uniform.set(engine, &self.viewpoint)),
                 ("bounds", table.bounds.binding()),
@@ -194,7 +195,6 @@ impl SortView {
         let placements = placements(particles, self);
         let mut custom_keys = std::mem::take(&mut self.custom_keys);
         let custom_binding = custom_keys.queue(engine, particles, self);
-        let variant = engine.variant("kernels/particles/keys.wgsl");
         let buffers = vec![
             ("view", self.uniform.set(engine, &self.viewpoint)),
             ("placements", self.placements.set(engine, &placements)),
@@ -206,9 +206,8 @@ impl SortView {
         if particles.own_key_length == 0 {
             self.own_key_particles = default();
         } else {
-            let variant = variant.clone().flag("OWN_KEYS", true);
             let keys = KeyKernel {
-                variant,
+                keys: Keys::OwnKeyParticles,
                 buffers: buffers.clone(),
                 length: particles.own_key_length,
                 presorted: None,
@@ -217,7 +216,7 @@ impl SortView {
         }
         // While the kernels for own keys compile, the other emitters go on without those.
         let keys = |presorted| KeyKernel {
-            variant: variant.clone(),
+            keys: Keys::Particles,
             buffers: buffers.clone(),
             length: particles.length,
             presorted,

@@ -197,9 +197,9 @@ fn large_random_layouts_sort_on_every_path() {
 #[test]
 fn the_cpu_sorts_inputs_that_it_splits_first() {
     let rng = &mut Rng::with_seed(1);
-    for bits in [0..64, 3..5, 30..50] {
+    for (bits, length) in [(0..64, 400_001), (3..5, 400_001), (30..50, 131_073), (0..64, 87_381)] {
         let layout = Layout {
-            length: 150_001,
+            length,
             bits: Some(bits),
             offsets: None,
             gpu_count: None,

@@ -97,8 +97,9 @@ fn capture(world: &mut World, sources: &[Entity]) -> Frame {
 }
 
 fn pixels(gpu: &Gpu, texture: &wgpu::Texture) -> Vec<[u8; 4]> {
-    let buffer = gpu.upload(&[0u32; (SIDE * SIDE) as usize]);
-    let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(4 * SIDE), ..default() };
+    let buffer = gpu.upload(&vec![0u32; texture.width().pow(2) as usize]);
+    let layout =
+        wgpu::TexelCopyBufferLayout { bytes_per_row: Some(4 * texture.width()), ..default() };
     let target = wgpu::TexelCopyBufferInfo { buffer: &buffer, layout };
     gpu.run(|encoder| {
         encoder.copy_texture_to_buffer(texture.as_image_copy(), target, texture.size())
@@ -126,15 +127,19 @@ pub fn blend(layers: impl IntoIterator<Item = LinearRgba>) -> LinearRgba {
 }
 
 impl View {
+    fn side(&self) -> u32 {
+        self.pixels.len().isqrt() as u32
+    }
+
     pub fn has_color(&self, x: u32, y: u32, expected: LinearRgba) -> bool {
         let (actual, expected) =
-            (self.pixels[(y * SIDE + x) as usize], Srgba::from(expected).to_u8_array());
+            (self.pixels[(y * self.side() + x) as usize], Srgba::from(expected).to_u8_array());
         (0..3).all(|channel| actual[channel].abs_diff(expected[channel]) <= 2)
     }
 
     #[track_caller]
     pub fn assert_color(&self, x: u32, y: u32, expected: LinearRgba) {
-        let actual = self.pixels[(y * SIDE + x) as usize];
+        let actual = self.pixels[(y * self.side() + x) as usize];
         assert!(
             self.has_color(x, y, expected),
             "{actual:?} is not {:?}",
@@ -145,7 +150,7 @@ impl View {
     /// Checks the middle pixel against these layers, given from back to front.
     #[track_caller]
     pub fn assert_layers(&self, layers: impl IntoIterator<Item = LinearRgba>) {
-        self.assert_color(SIDE / 2, SIDE / 2, blend(layers));
+        self.assert_color(self.side() / 2, self.side() / 2, blend(layers));
     }
 
     /// How many pixels differ by more than `tolerance` in some channel.

@@ -21,7 +21,7 @@ fn order(app: &App, origin: Entity) -> Option<Vec<(Entity, f32)>> {
 }
 
 /// Runs frames until `origin` has an order of the scene as it is now.
-fn await_order(scene: &mut Scene, origin: Entity) -> Vec<(Entity, f32)> {
+pub fn await_order(scene: &mut Scene, origin: Entity) -> Vec<(Entity, f32)> {
     let now = scene.world().resource::<FrameCount>().0;
     for _ in 0..20_000 {
         scene.frame();

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod billboards;
+mod faults;
 mod frame;
 mod gameplay;
 #[expect(dead_code, reason = "Bevy makes the device here")]
@@ -18,7 +19,11 @@ mod particles;
 mod point_sets;
 mod scene;
 mod shader_api;
+mod soak;
 #[path = "../support/user_shader.rs"]
 mod user_shader;
 mod user_wgsl;
 mod views;
+
+#[global_allocator]
+static HEAP: cap::Cap<std::alloc::System> = cap::Cap::new(std::alloc::System, usize::MAX);

@@ -155,6 +155,18 @@ fn render_layers_and_several_cameras_each_get_their_own() {
 }
 
 #[test]
+fn a_camera_that_comes_later_sees_meshes_that_the_gpu_culls() {
+    let mut scene = Scene::new();
+    for (depth, color) in [(2.0, RED), (3.0, GREEN)] {
+        let quad = scene.marked(depth, glass(color));
+        scene.entity(quad).insert(NoCpuCulling);
+    }
+    scene.settle();
+    let late = scene.add_camera(Transform::IDENTITY);
+    scene.frame().views[&late].assert_layers([GREEN, RED]);
+}
+
+#[test]
 fn visibility_ranges_apply_on_every_path() {
     let mut scene = Scene::new();
     for (depth, look, gpu_culled) in

@@ -1,6 +1,9 @@
 //! Gameplay's neighbour queries, against brute force, in an app without a renderer.
 
-use bevy::{ecs::system::RunSystemOnce, prelude::*};
+use bevy::{
+    ecs::{entity_disabling::Disabled, system::RunSystemOnce},
+    prelude::*,
+};
 use bevy_gpu_sort::{GridAxes, prelude::*};
 
 use crate::point_sets::{self, Point, distance_squared, within};
@@ -60,6 +63,16 @@ fn every_query_equals_brute_force() {
             }
         }
     }
+}
+
+#[test]
+fn an_entity_that_is_disabled_or_loses_its_marker_vanishes_at_once() {
+    let (mut app, entities) = app(&[[0.0; 3], [1.0, 0.0, 0.0], [2.0, 0.0, 0.0]], GridAxes::Xyz);
+    app.world_mut().entity_mut(entities[0]).insert(Disabled);
+    assert_eq!(ask(&mut app, [0.0; 3], 1.0, 1), [[entities[1]], [entities[1]]]);
+    app.update();
+    app.world_mut().entity_mut(entities[1]).remove::<Enemy>();
+    assert_eq!(ask(&mut app, [0.0; 3], 2.0, 1), [[entities[2]], [entities[2]]]);
 }
 
 #[test]

@@ -14,8 +14,10 @@ use bevy::{
     log::tracing_subscriber,
     prelude::*,
     render::{
+        RenderApp,
+        render_asset::RenderAssets,
         settings::{WgpuSettings, WgpuSettingsPriority},
-        storage::ShaderBuffer,
+        storage::{GpuShaderBuffer, ShaderBuffer},
     },
 };
 use bevy_gpu_sort::{GpuSortDiagnostics, NoOrder, SortId, prelude::*};
@@ -239,6 +241,12 @@ impl Scene {
             .resource_mut::<Assets<ShaderBuffer>>()
             .insert(buffer, replacement)
             .unwrap();
+    }
+
+    /// What the GPU has in `buffer`. Not with pipelined rendering.
+    pub fn read(&self, buffer: &Handle<ShaderBuffer>) -> Vec<u32> {
+        let buffers = self.sub_app(RenderApp).world().resource::<RenderAssets<GpuShaderBuffer>>();
+        headless::gpu(self.world()).download(&buffers.get(buffer).unwrap().buffer)
     }
 
     /// An emitter of billboards.

@@ -2,14 +2,7 @@
 
 use std::sync::mpsc::channel;
 
-use bevy::{
-    prelude::*,
-    render::{
-        RenderApp,
-        render_asset::RenderAssets,
-        storage::{GpuShaderBuffer, ShaderBuffer},
-    },
-};
+use bevy::{prelude::*, render::RenderApp};
 use bevy_gpu_sort::{BufferSort, BuffersSorted, Order, SortError, SortSpec, prelude::*};
 
 use crate::{
@@ -17,11 +10,6 @@ use crate::{
     scene::{RED, Scene, at, puff, source},
     user_shader::UserShader,
 };
-
-fn read(scene: &Scene, buffer: &Handle<ShaderBuffer>) -> Vec<u32> {
-    let buffers = scene.sub_app(RenderApp).world().resource::<RenderAssets<GpuShaderBuffer>>();
-    headless::gpu(scene.world()).download(&buffers.get(buffer).unwrap().buffer)
-}
 
 fn set_shader(scene: &mut Scene, shader: &Handle<Shader>, wgsl: String) {
     scene
@@ -39,17 +27,17 @@ fn buffers_are_sorted_once_or_each_frame() {
     let (sorter, (sender, announced)) = (scene.spawn(sort.clone().once()), channel());
     scene.add_observer(move |sorted: On<BuffersSorted>| sender.send(sorted.entity).unwrap());
     scene.settle();
-    assert_eq!([read(&scene, &keys), read(&scene, &values)], [[1, 2, 3], [8, 9, 7]]);
+    assert_eq!([scene.read(&keys), scene.read(&values)], [[1, 2, 3], [8, 9, 7]]);
     assert_eq!(announced.try_iter().collect::<Vec<_>>(), [sorter]);
 
     scene.write(&keys, &[6u32, 5, 4]);
     scene.settle();
-    assert_eq!(read(&scene, &keys), [6, 5, 4]);
+    assert_eq!(scene.read(&keys), [6, 5, 4]);
     scene.entity(sorter).insert(sort);
     for first in [10u32, 20] {
         scene.write(&keys, &[first, 5, 4]);
         scene.frame();
-        assert_eq!(read(&scene, &keys), [4, 5, first]);
+        assert_eq!(scene.read(&keys), [4, 5, first]);
     }
 }
 
@@ -70,7 +58,7 @@ fn a_buffer_s_key_function_reloads_and_a_mistake_in_it_stops_nothing() {
             format!("alias Element = u32; fn key(e: Element) -> u32 {{ return {key}; }}"),
         );
         let frame = scene.settle_frame();
-        assert_eq!(read(&scene, &keys), expected);
+        assert_eq!(scene.read(&keys), expected);
         assert_eq!(matches!(frame.errors.get(&sorter), Some(SortError::Shader(_))), key == "oops");
     }
 }

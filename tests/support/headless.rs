@@ -8,10 +8,9 @@ use bevy::{
     render::{
         RenderPlugin,
         error_handler::RenderErrorHandler,
-        pipelined_rendering::PipelinedRenderingPlugin,
         render_resource::{TextureFormat, TextureUsages},
         renderer::{RenderDevice, RenderQueue},
-        settings::WgpuSettings,
+        settings::{RenderCreation, WgpuSettings},
     },
     window::ExitCondition,
     winit::WinitPlugin,
@@ -24,22 +23,28 @@ use crate::gpu::Gpu;
 pub fn app(settings: WgpuSettings, as_shipped: bool) -> App {
     // Bevy's own message would not say what to run.
     drop(crate::gpu::adapter());
-    let mut plugins = DefaultPlugins
+    app_on(settings.into(), as_shipped)
+}
+
+pub fn app_on(render_creation: RenderCreation, as_shipped: bool) -> App {
+    let plugins = DefaultPlugins
         .set(WindowPlugin {
             primary_window: None,
             exit_condition: ExitCondition::DontExit,
             ..default()
         })
         .set(RenderPlugin {
-            render_creation: settings.into(),
+            render_creation,
             synchronous_pipeline_compilation: !as_shipped,
             ..default()
         })
         .disable::<WinitPlugin>()
         .disable::<LogPlugin>();
-    if !as_shipped {
-        plugins = plugins.disable::<PipelinedRenderingPlugin>();
-    }
+    #[cfg(not(target_family = "wasm"))]
+    let plugins = match as_shipped {
+        true => plugins,
+        false => plugins.disable::<bevy::render::pipelined_rendering::PipelinedRenderingPlugin>(),
+    };
     let mut app = App::new();
     app.add_plugins(plugins).insert_resource(ClearColor(Color::BLACK));
     app.insert_resource(RenderErrorHandler(|error, _, _| {
@@ -60,11 +65,16 @@ pub fn gpu(world: &World) -> Gpu {
     }
 }
 
-/// A camera that renders plain blended colours into a square image.
-pub fn camera(world: &mut World, side: u32, transform: Transform) -> Entity {
+/// A square image to render into.
+pub fn target(world: &mut World, side: u32) -> RenderTarget {
     let mut image = Image::new_target_texture(side, side, TextureFormat::Rgba8UnormSrgb, None);
     image.texture_descriptor.usage |= TextureUsages::COPY_SRC;
-    let target = RenderTarget::from(world.add_asset(image));
+    RenderTarget::from(world.add_asset(image))
+}
+
+/// A camera that renders plain blended colours into a square image.
+pub fn camera(world: &mut World, side: u32, transform: Transform) -> Entity {
+    let target = target(world, side);
     world
         .spawn((
             Camera3d::default(),

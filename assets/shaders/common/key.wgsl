@@ -2,6 +2,8 @@
 #define_import_path bevy_gpu_sort::common::key
 
 const LAST_KEY: u32 = 0xffffffffu;
+// Marks what is left out of an order. No float encodes to it.
+const CULLED: u32 = 0u;
 const SIGN_BIT: u32 = 0x80000000u;
 const INFINITY_BITS: u32 = 0x7f800000u;
 

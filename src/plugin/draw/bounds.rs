@@ -11,7 +11,12 @@ use bevy::{
 use crate::SortId;
 
 pub(crate) fn build(app: &mut App) {
-    app.add_systems(PostUpdate, bound_unculled_meshes.in_set(VisibilitySystems::CalculateBounds));
+    app.add_systems(
+        PostUpdate,
+        bound_unculled_meshes
+            .run_if(any_with_component::<SortId>)
+            .in_set(VisibilitySystems::CalculateBounds),
+    );
 }
 
 fn bound_unculled_meshes(

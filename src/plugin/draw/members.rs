@@ -7,7 +7,10 @@ use bevy::{
         oit::OrderIndependentTransparencySettings,
     },
     ecs::system::SystemParam,
-    pbr::{DrawMaterial, MeshPipeline, RenderMaterialInstances, RenderMeshInstances},
+    pbr::{
+        DrawMaterial, MeshPipeline, RenderGpuCulledEntities, RenderMaterialInstances,
+        RenderMeshInstances,
+    },
     platform::collections::HashMap,
     prelude::*,
     render::{
@@ -102,6 +105,15 @@ pub(super) fn give_back(
 ) {
     let released = table.released.iter().map(|&(entity, _)| entity);
     dirty.changed_renderables.extend(released.filter(|entity| meshes.contains(entity.id())));
+}
+
+/// Bevy shows a camera only those meshes with `NoCpuCulling` that came after it, or changed layers.
+pub(super) fn show_to_new_views(
+    table: Res<EntityTable>,
+    mut gpu_culled: If<ResMut<RenderGpuCulledEntities>>,
+) {
+    let RenderGpuCulledEntities { entities, changed_layers, .. } = &mut **gpu_culled;
+    changed_layers.extend(entities.keys().filter(|&entity| table.ids.contains_key(entity)));
 }
 
 /// Tells which transparent items the plugin can draw.

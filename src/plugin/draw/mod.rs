@@ -18,15 +18,24 @@ mod textures;
 use bevy::{
     core_pipeline::core_3d::Transparent3d,
     ecs::entity::EntityHashMap,
-    pbr::{MeshPipelineSystems, PbrPlugin, prepare_material_bind_groups},
+    pbr::{
+        MeshPipelineSystems, PbrPlugin, collect_gpu_culled_meshes, collect_meshes_for_gpu_building,
+        prepare_material_bind_groups,
+    },
     prelude::*,
     render::{
         GpuResourceAppExt, Render, RenderApp, RenderStartup, RenderSystems,
         camera::DirtySpecializationSystems, render_phase::DrawFunctions,
+        view::RenderVisibleEntities,
     },
 };
 
-use super::{Prepare, add_shader, entities::table::extract_entities};
+use super::{
+    Prepare,
+    activity::{Extraction, is_active},
+    add_shader,
+    entities::table::extract_entities,
+};
 use crate::shaders;
 
 pub(super) use bounds::build;
@@ -49,17 +58,24 @@ pub(super) fn finish(app: &mut App) {
             ExtractSchedule,
             members::give_back
                 .after(extract_entities)
+                .in_set(Extraction)
                 .in_set(DirtySpecializationSystems::CheckForChanges),
         )
         .add_systems(
             Render,
             (
-                members::take_items.in_set(RenderSystems::QueueSweep),
+                members::show_to_new_views
+                    .run_if(any_match_filter::<Added<RenderVisibleEntities>>)
+                    .after(collect_meshes_for_gpu_building)
+                    .before(collect_gpu_culled_meshes)
+                    .in_set(RenderSystems::PrepareMeshes),
+                members::take_items.run_if(is_active).in_set(RenderSystems::QueueSweep),
                 (billboards::prepare, groups::resolve, sequence::plan)
                     .chain()
                     .in_set(Prepare::Draws),
                 (streams::queue, records::queue, groups::bind)
                     .chain()
+                    .run_if(is_active)
                     .after(prepare_material_bind_groups)
                     .in_set(RenderSystems::PrepareBindGroups),
             ),

@@ -32,12 +32,12 @@ use super::{
 };
 use crate::{
     GpuSortDiagnostics,
-    cpu::radix,
     plugin::{
         buffers::max_elements,
         diagnostics::Counts,
         engine::Engine,
         entities::table::EntityTable,
+        keyed_id::KeyedId,
         views::{SortView, SortViews},
     },
 };
@@ -290,17 +290,19 @@ impl ViewDraw {
         can_stream
     }
 
-    /// The (key, id) of the members in no stream that the view sees, in order.
-    fn sort_unstreamed(&self, view: &SortView, table: &EntityTable) -> Vec<(u32, u32)> {
+    /// The members in no stream that the view sees, in order.
+    fn sort_unstreamed(&self, view: &SortView, table: &EntityTable) -> Vec<KeyedId> {
         let (viewpoint, ranges) = (&view.viewpoint, table.ranges(&view.layers));
         let keyed = |&id: &u32| {
             let bounds = table.bounds.get(id);
             let shows = ranges[bounds.audience as usize].shows(&bounds, viewpoint.ruler.origin)
                 && viewpoint.sees(bounds.center, bounds.radius);
-            shows.then(|| (viewpoint.ruler.depth_key(bounds.center, table.biases.get(id)), id))
+            shows.then(|| {
+                KeyedId::new(viewpoint.ruler.depth_key(bounds.center, table.biases.get(id)), id)
+            })
         };
         let mut sorted: Vec<_> = self.sequence.unstreamed_ids.iter().filter_map(keyed).collect();
-        radix::sort_by_key(&mut sorted, |(key, _)| key.into());
+        KeyedId::sort(&mut sorted);
         sorted
     }
 
@@ -322,8 +324,8 @@ impl ViewDraw {
 
         let Self { sequence, members, groups, .. } = self;
         sequence.clear();
-        let mut list_up_to = |sequence: &mut Sequence, limit: (u32, u32)| {
-            while let Some((_, id)) = unstreamed.next_if(|&member| member < limit) {
+        let mut list_up_to = |sequence: &mut Sequence, limit: KeyedId| {
+            while let Some(id) = unstreamed.next_if(|&member| member < limit).map(KeyedId::id) {
                 let member = members.by_id.get(id);
                 sequence.cut(Some(centers.of_marked(id)));
                 sequence.list(
@@ -334,7 +336,7 @@ impl ViewDraw {
         };
         let mut follows_marked = false;
         for (key, cutter, item) in items {
-            list_up_to(sequence, (key, cutter.id));
+            list_up_to(sequence, KeyedId::new(key, cutter.id));
             sequence.cut(Some(cutter));
             // Bevy draws the instances of a batch in any order, so a marked mesh must join none.
             let is_marked = cutter.id != UNMARKED;
@@ -342,7 +344,7 @@ impl ViewDraw {
             phase.add_retained(item);
             follows_marked = is_marked;
         }
-        list_up_to(sequence, (u32::MAX, u32::MAX));
+        list_up_to(sequence, KeyedId::new(u32::MAX, u32::MAX));
         sequence.cut(None);
         sequence.close(phase, draw_sorted, false);
     }

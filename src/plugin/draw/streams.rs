@@ -17,7 +17,7 @@ use crate::{
         buffers::{GpuArray, Mirror},
         engine::{Engine, SHAPE},
         entities::table::EntityTable,
-        order::{GpuOrder, KeyKernel},
+        order::{GpuOrder, KeyKernel, Keys},
         views::{SortView, SortViews},
     },
 };
@@ -64,6 +64,8 @@ pub(super) struct GpuStreams {
     pub indirect: Option<[Buffer; 2]>,
     /// Keys are streams, and ids are ranks among the view's sorted entities.
     order: Option<GpuOrder>,
+    /// If a stream has several meshes. Keys are kinds, and ids are the elements that start a run of one mesh.
+    runs: Option<GpuOrder>,
     /// The strategy that `kinds` is for.
     kinds_for: Option<Strategy>,
     kinds: Mirror,
@@ -95,7 +97,6 @@ impl GpuStreams {
         let sorted = view.entities.get().filter(|_| {
             engine.device.features().contains(wgpu::Features::INDIRECT_FIRST_INSTANCE)
         })?;
-        engine.plain_kernel(COMMANDS)?;
 
         if groups.has_changed || kinds_for.as_ref() != Some(strategy) {
             let mut stream_of = vec![0; groups.all.len()];
@@ -110,23 +111,29 @@ impl GpuStreams {
             self.kinds.set_bytes(engine, bytemuck::cast_slice(&kinds));
         }
         self.kinds_for = Some(strategy.clone());
-        let keys = KeyKernel {
-            variant: engine.variant("kernels/draw/stream_keys.wgsl"),
-            buffers: vec![
-                ("entity_ids", sorted.ids.binding()),
-                ("entity_args", sorted.args_binding()),
-                ("members", members.by_id.upload(engine, entities)),
-                ("kinds", self.kinds.binding()),
-            ],
-            length: entities,
-            presorted: None,
-        };
+        let mut buffers = vec![
+            ("entity_ids", sorted.ids.binding()),
+            ("entity_args", sorted.args_binding()),
+            ("members", members.by_id.upload(engine, entities)),
+            ("kinds", self.kinds.binding()),
+        ];
+        let kernel = |keys, buffers| KeyKernel { keys, buffers, length: entities, presorted: None };
         let order = self.order.get_or_insert_with(|| GpuOrder::new(engine));
         if strategy.streams.len() == 1 {
-            order.queue_unsorted(engine, keys)
+            order.queue_unsorted(engine, kernel(Keys::Streams, buffers.clone()))?;
         } else {
-            order.queue(engine, keys)
+            order.queue(engine, kernel(Keys::Streams, buffers.clone()))?;
         }
+
+        if !strategy.streams.iter().any(|&group| groups.all[group].is_mixed) {
+            self.runs = None;
+            return Some(());
+        }
+        engine.plain_kernel(COMMANDS)?;
+        buffers
+            .extend([("stream_ranks", order.ids.binding()), ("stream_args", order.args_binding())]);
+        let runs = self.runs.get_or_insert_with(|| GpuOrder::new(engine));
+        runs.queue_unsorted(engine, kernel(Keys::Runs, buffers))
     }
 }
 
@@ -158,6 +165,10 @@ impl ViewDraw {
             (
                 ["particle_keys", "particle_ids", "particle_args"],
                 view.particles.get().filter(|_| self.sequence.has_particles),
+            ),
+            (
+                ["run_kinds", "run_starts", "run_args"],
+                self.streams.runs.as_ref().filter(|_| has_meshes),
             ),
         ] {
             buffers.extend([

@@ -20,13 +20,16 @@ use super::SortId;
 use crate::{
     SortError, SortedEntities,
     plugin::{
+        activity::Extraction,
         buffers::{PagedArray, max_elements},
         engine::Engine,
     },
 };
 
 pub(crate) fn finish(render_app: &mut SubApp) {
-    render_app.init_gpu_resource::<EntityTable>().add_systems(ExtractSchedule, extract_entities);
+    render_app
+        .init_gpu_resource::<EntityTable>()
+        .add_systems(ExtractSchedule, extract_entities.in_set(Extraction));
 }
 
 /// `Bounds` in `view.wgsl`.

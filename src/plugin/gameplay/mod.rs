@@ -12,17 +12,21 @@ pub(super) use readback::finish;
 use super::{
     GpuSortSystems,
     entities::{Ids, Stamp},
+    keyed_id::KeyedId,
 };
-use crate::{Order, SortId, key::decode_float};
+use crate::{Order, SortId, key::Encoding};
 
 pub(super) fn build(app: &mut App) {
     app.init_resource::<SortedEntities>()
         .init_resource::<FrameCount>()
         .init_resource::<readback::Requests>()
-        .add_systems(First, readback::receive)
+        .add_systems(First, readback::receive.run_if(update::has_work))
         .add_systems(
             PostUpdate,
-            (update::renumber_if_sparse, update::sort_origins.run_if(update::has_work))
+            (
+                update::renumber.run_if(|sorted: Res<SortedEntities>| sorted.ids.is_sparse()),
+                update::sort_origins.run_if(update::has_work),
+            )
                 .chain()
                 .in_set(GpuSortSystems::Gameplay),
         );
@@ -56,8 +60,7 @@ struct Sorted {
     frame: u32,
     stamp: Stamp,
     order: Order,
-    /// (key, id)
-    pairs: Vec<(u32, u32)>,
+    pairs: Vec<KeyedId>,
 }
 
 impl SortedEntities {
@@ -94,10 +97,10 @@ impl<'a> EntityOrder<'a> {
     /// The entities in order, without those that have been despawned since.
     pub fn iter(self) -> impl DoubleEndedIterator<Item = SortedEntity> + 'a {
         let Sorted { stamp, order, ref pairs, .. } = *self.sorted;
-        pairs.iter().filter_map(move |&(key, id)| {
+        pairs.iter().filter_map(move |pair| {
             Some(SortedEntity {
-                entity: self.ids.holder(id, stamp)?,
-                distance: decode_float(key, order),
+                entity: self.ids.holder(pair.id(), stamp)?,
+                distance: f32::decode(pair.key(), order),
             })
         })
     }

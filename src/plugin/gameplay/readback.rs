@@ -19,10 +19,12 @@ use crate::{
     key::KeyType,
     plugin::{
         Prepare,
+        activity::Extraction,
         buffers::Mirror,
         engine::Engine,
         entities::{Stamp, table::EntityTable},
-        order::{COUNT_WORD, GpuOrder, KeyKernel},
+        keyed_id::KeyedId,
+        order::{COUNT_WORD, GpuOrder, KeyKernel, Keys},
         viewpoint::Ruler,
     },
 };
@@ -36,7 +38,7 @@ pub(crate) fn finish(app: &mut App) {
         .sub_app_mut(RenderApp)
         .insert_resource(inbox)
         .init_gpu_resource::<GpuOrigins>()
-        .add_systems(ExtractSchedule, extract_requests)
+        .add_systems(ExtractSchedule, extract_requests.in_set(Extraction))
         .add_systems(Render, sort_origins.in_set(Prepare::Gameplay));
 }
 
@@ -143,7 +145,7 @@ impl GpuOrigin {
         let wanted = table.length.min(limit.unwrap_or(u32::MAX));
         let staging = self.idle_staging(engine, wanted)?;
         let keys = KeyKernel {
-            variant: engine.variant("kernels/entities/origin_keys.wgsl"),
+            keys: Keys::Origin,
             buffers: vec![
                 (
                     "origin",
@@ -165,7 +167,7 @@ impl GpuOrigin {
         staging.is_busy.store(true, Ordering::Relaxed);
         let [args, keys, ids] =
             [&sorted.draw_args, sorted.keys.buffer(), sorted.ids.buffer()].map(Clone::clone);
-        let inbox = inbox.clone();
+        let (inbox, is_alive) = (inbox.clone(), engine.life_sign());
         engine.after_pass(move |encoder| {
             let (buffer, size) = (&staging.buffer.clone(), u64::from(wanted) * WORD);
             encoder.copy_buffer_to_buffer(&args, u64::from(COUNT_WORD) * WORD, buffer, 0, WORD);
@@ -179,7 +181,7 @@ impl GpuOrigin {
             );
             encoder.map_buffer_on_submit(buffer, wgpu::MapMode::Read, .., move |mapped| {
                 // It fails only with the device, and then all this is made anew.
-                if mapped.is_ok() {
+                if mapped.is_ok() && is_alive() {
                     let pairs = staging.take_pairs(wanted);
                     inbox.0.lock().unwrap().insert(entity, Sorted { frame, stamp, order, pairs });
                 }
@@ -209,15 +211,15 @@ impl GpuOrigin {
 }
 
 impl Staging {
-    fn take_pairs(&self, wanted: u32) -> Vec<(u32, u32)> {
+    fn take_pairs(&self, wanted: u32) -> Vec<KeyedId> {
         let mapped = self.buffer.get_mapped_range(..);
         let (count, words) =
             bytemuck::cast_slice::<u8, u32>(&mapped).split_first().expect("a count");
         let (keys, ids) = words.split_at(self.capacity as usize);
         let pairs = keys
             .iter()
-            .copied()
-            .zip(ids.iter().copied())
+            .zip(ids)
+            .map(|(&key, &id)| KeyedId::new(key, id))
             .take(wanted.min(*count) as usize)
             .collect();
         drop(mapped);

@@ -10,15 +10,11 @@ use super::{
 };
 use crate::{
     SortId, SortOrigin, SortedEntities,
-    cpu::radix,
-    key::encode,
-    plugin::{engine::GpuAvailable, viewpoint::Ruler},
+    key::Encoding,
+    plugin::{engine::GpuAvailable, keyed_id::KeyedId, viewpoint::Ruler},
 };
 
-pub(super) fn renumber_if_sparse(world: &mut World) {
-    if !world.resource::<SortedEntities>().ids.is_sparse() {
-        return;
-    }
+pub(super) fn renumber(world: &mut World) {
     world.resource_scope(|world, sorted: Mut<SortedEntities>| {
         let SortedEntities { ids, results } = sorted.into_inner();
         let old = std::mem::take(results);
@@ -27,13 +23,15 @@ pub(super) fn renumber_if_sparse(world: &mut World) {
                 sorted
                     .pairs
                     .iter()
-                    .filter_map(|&(key, id)| Some((key, ids.holder(id, sorted.stamp)?)))
+                    .filter_map(|pair| Some((pair.key(), ids.holder(pair.id(), sorted.stamp)?)))
                     .collect()
             })
             .collect();
         ids.renumber(world);
         for ((origin, sorted), entities) in old.into_iter().zip(resolved) {
-            let pair = |(key, entity)| (key, world.get::<SortId>(entity).expect("a holder").get());
+            let pair = |(key, entity)| {
+                KeyedId::new(key, world.get::<SortId>(entity).expect("a holder").get())
+            };
             results.insert(
                 origin,
                 Sorted {
@@ -108,19 +106,13 @@ pub(super) fn sort_origins(
             let mut pairs = result.take().map(|sorted| sorted.pairs).unwrap_or_default();
             pairs.clear();
             pairs.shrink_to(2 * positions.len());
-            pairs.extend(positions.iter().filter(|&&(id, _)| id != own_id).map(
-                |&(id, position)| {
-                    (
-                        if position.is_finite() {
-                            encode(ruler.measure(position), order)
-                        } else {
-                            u32::MAX
-                        },
-                        id,
-                    )
-                },
-            ));
-            sort_pairs(&mut pairs, limit);
+            let keyed = |&(id, position): &(u32, Vec3)| {
+                let distance =
+                    if position.is_finite() { ruler.measure(position) } else { f32::NAN };
+                KeyedId::new(distance.encode(order), id)
+            };
+            pairs.extend(positions.iter().filter(|&&(id, _)| id != own_id).map(keyed));
+            keep_first_sorted(&mut pairs, limit);
             result = Some(Sorted { frame, stamp, order, pairs });
         }
         world
@@ -130,13 +122,10 @@ pub(super) fn sort_origins(
     }
 }
 
-/// By key and then by id, as a stable sort on the GPU leaves them.
-fn sort_pairs(pairs: &mut Vec<(u32, u32)>, limit: Option<u32>) {
+fn keep_first_sorted(pairs: &mut Vec<KeyedId>, limit: Option<u32>) {
     if let Some(limit) = limit.map(|limit| limit as usize).filter(|&limit| limit < pairs.len()) {
-        pairs.select_nth_unstable_by_key(limit, |&(key, id)| u64::from(key) << 32 | u64::from(id));
+        pairs.select_nth_unstable(limit);
         pairs.truncate(limit);
     }
-    radix::sort_by_key(pairs, |(key, _)| key.into());
-    // Queries come in nearly the order of ids, and ties are few, so this beats sorting by id too.
-    pairs.chunk_by_mut(|a, b| a.0 == b.0).for_each(<[_]>::sort_unstable);
+    KeyedId::sort(pairs);
 }

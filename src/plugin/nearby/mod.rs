@@ -4,7 +4,10 @@ mod grid;
 
 use std::marker::PhantomData;
 
-use bevy::{ecs::system::SystemParam, prelude::*};
+use bevy::{
+    ecs::{entity_disabling::Disabled, system::SystemParam},
+    prelude::*,
+};
 
 use self::grid::PointGrid;
 use crate::{CellSize, GpuSortSystems, GridAxes};
@@ -46,20 +49,32 @@ impl<M> NearbyPlugin<M> {
 
 impl<M: Component> Plugin for NearbyPlugin<M> {
     fn build(&self, app: &mut App) {
-        app.insert_resource(Index::<M>(PointGrid::new(self.cell_size, self.axes), PhantomData))
+        let grid = PointGrid::new(self.cell_size, self.axes);
+        app.insert_resource(Index::<M> { grid, has_lost_some: false, marker: PhantomData })
+            .add_observer(|_: On<Remove, M>, mut index: ResMut<Index<M>>| {
+                index.has_lost_some = true
+            })
+            .add_observer(|_: On<Add, Disabled>, mut index: ResMut<Index<M>>| {
+                index.has_lost_some = true
+            })
             .configure_sets(PostUpdate, GpuSortSystems::Gameplay.after(TransformSystems::Propagate))
             .add_systems(PostUpdate, rebuild::<M>.in_set(GpuSortSystems::Gameplay));
     }
 }
 
 #[derive(Resource)]
-struct Index<M: Component>(PointGrid, PhantomData<M>);
+struct Index<M: Component> {
+    grid: PointGrid,
+    /// Since the grid was built. Otherwise what it finds needs no looking up.
+    has_lost_some: bool,
+    marker: PhantomData<M>,
+}
 
 fn rebuild<M: Component>(
     mut index: ResMut<Index<M>>,
     members: Query<(Entity, &GlobalTransform), With<M>>,
     changed: Query<(), (With<M>, Or<(Added<M>, Changed<GlobalTransform>)>)>,
-    mut enabled: RemovedComponents<bevy::ecs::entity_disabling::Disabled>,
+    mut enabled: RemovedComponents<Disabled>,
     mut previous_count: Local<usize>,
 ) {
     let count = members.count();
@@ -67,9 +82,10 @@ fn rebuild<M: Component>(
         || !changed.is_empty()
     {
         index
-            .0
+            .grid
             .rebuild(members.iter().map(|(entity, transform)| (entity, transform.translation())));
     }
+    index.has_lost_some = false;
 }
 
 /// Finds entities with `M` near a point. It needs a [`NearbyPlugin<M>`].
@@ -96,7 +112,7 @@ pub struct Neighbour {
 impl<M: Component> Nearby<'_, '_, M> {
     /// All that are at most `radius` from `point`, each once, in no particular order.
     pub fn within(&self, point: Vec3, radius: f32) -> impl Iterator<Item = Neighbour> + '_ {
-        self.index.0.within(point, radius).filter(|found| self.members.contains(found.entity))
+        self.index.grid.within(point, radius).filter(|found| self.exists(found.entity))
     }
 
     /// The nearest, however far away. It may be one that is at `point` itself.
@@ -106,6 +122,10 @@ impl<M: Component> Nearby<'_, '_, M> {
 
     /// The `k` nearest, or all if there are fewer, nearest first. Ties go to the lesser `Entity`.
     pub fn k_nearest(&self, point: Vec3, k: usize) -> Vec<Neighbour> {
-        self.index.0.k_nearest(point, k, |entity| self.members.contains(entity))
+        self.index.grid.k_nearest(point, k, |entity| self.exists(entity))
+    }
+
+    fn exists(&self, entity: Entity) -> bool {
+        !self.index.has_lost_some || self.members.contains(entity)
     }
 }

@@ -23,6 +23,7 @@ use crate::{
     SortError,
     plugin::{
         Prepare,
+        activity::Extraction,
         buffers::{GpuArray, Mirror, max_elements},
         engine::{Engine, SHAPE},
         problems::Problems,
@@ -35,7 +36,7 @@ const RECORD_SIZE: usize = 16;
 pub(crate) fn finish(render_app: &mut SubApp) {
     render_app
         .init_gpu_resource::<Particles>()
-        .add_systems(ExtractSchedule, extract_emitters)
+        .add_systems(ExtractSchedule, extract_emitters.in_set(Extraction))
         .add_systems(Render, gather.in_set(Prepare::Sources));
 }
 

@@ -1,47 +1,75 @@
-// Writes a multi-draw command for each element of the streams that have several meshes.
+// Writes a multi-draw command for each run of one mesh, in the streams that have several meshes.
+// A run may go on through several draws, and then has a command in each.
 
-#import bevy_gpu_sort::kernels::draw::types::{Draw, Kind, Member, NONE, Params, command_words, draw_args}
+#import bevy_gpu_sort::kernels::draw::types::{Draw, Kind, NONE, Params, command_words, draw_args}
 #import bevy_gpu_sort::workgroup::thread::THREADS
 
 @group(0) @binding(0) var<uniform> params: Params;
-@group(0) @binding(1) var<storage, read> entity_ids: array<u32>;
-@group(0) @binding(2) var<storage, read> stream_ranks: array<u32>;
-@group(0) @binding(3) var<storage, read> stream_args: vec2<u32>;
-@group(0) @binding(4) var<storage, read> members: array<Member>;
-@group(0) @binding(5) var<storage, read> kinds: array<Kind>;
-@group(0) @binding(6) var<storage, read> draws: array<Draw>;
-@group(0) @binding(7) var<storage, read_write> commands: array<u32>;
+@group(0) @binding(1) var<storage, read> run_kinds: array<u32>;
+@group(0) @binding(2) var<storage, read> run_starts: array<u32>;
+@group(0) @binding(3) var<storage, read> run_args: vec2<u32>;
+@group(0) @binding(4) var<storage, read> kinds: array<Kind>;
+@group(0) @binding(5) var<storage, read_write> draws: array<Draw>;
+@group(0) @binding(6) var<storage, read_write> commands: array<u32>;
 
 fn mesh_draws() -> u32 {
     return params.streams * (params.cutters + 1u) * params.slices;
 }
 
-fn draw_of(element: u32) -> Draw {
+fn draw_of(element: u32) -> u32 {
     var range = vec2(0u, mesh_draws());
     while range.y - range.x > 1u {
         let middle = (range.x + range.y) / 2u;
         range = select(vec2(range.x, middle), vec2(middle, range.y), draws[middle].start <= element);
     }
-    return draws[range.x];
+    return range.x;
 }
 
-fn write_command(draw: Draw, index: u32, args: array<u32, 5>, words: u32) {
-    if draw.commands != NONE {
-        for (var word = 0u; word < words; word++) {
-            commands[draw.commands + index * words + word] = args[word];
-        }
+fn run_of(element: u32) -> u32 {
+    var range = vec2(0u, max(run_args.y, 1u));
+    while range.y - range.x > 1u {
+        let middle = (range.x + range.y) / 2u;
+        range = select(vec2(range.x, middle), vec2(middle, range.y), run_starts[middle] <= element);
     }
+    return range.x;
+}
+
+fn end_of(draw: u32) -> u32 {
+    return draws[draw].start + draws[draw].args[1];
+}
+
+// Draws `run` from the element `start` on, as far as it is within `draw`.
+fn write_command(draw: u32, run: u32, start: u32) {
+    if draws[draw].commands == NONE {
+        return;
+    }
+    let end = min(end_of(draw), select(NONE, run_starts[run + 1u], run + 1u < run_args.y));
+    let geometry = kinds[run_kinds[run]].geometry;
+    let args = draw_args(geometry, params.listed + start, end - start);
+    let first_word = draws[draw].commands + (run - run_of(draws[draw].start)) * command_words(geometry);
+    for (var word = 0u; word < command_words(geometry); word++) {
+        commands[first_word + word] = args[word];
+    }
+}
+
+// An empty draw has one command that draws nothing, since lavapipe 22 applies a count of 0 to the
+// next plain indirect draw too.
+fn begin_draw(draw: u32) {
+    let start = draws[draw].start;
+    draws[draw].command_count = run_of(max(end_of(draw), start + 1u) - 1u) + 1u - run_of(start);
+    write_command(draw, run_of(start), start);
 }
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
     let index = id.y * workgroups.x * THREADS + id.x;
-    if index < mesh_draws() && draws[index].args[1] == 0u {
-        write_command(draws[index], 0u, array<u32, 5>(), 5u);
+    if index < mesh_draws() {
+        begin_draw(index);
     }
-    if index < stream_args.y {
-        let draw = draw_of(index);
-        let geometry = kinds[members[entity_ids[stream_ranks[index]]].kind].geometry;
-        write_command(draw, index - draw.start, draw_args(geometry, params.listed + index, 1u), command_words(geometry));
+    if index < run_args.y {
+        let draw = draw_of(run_starts[index]);
+        if run_starts[index] > draws[draw].start {
+            write_command(draw, index, run_starts[index]);
+        }
     }
 }

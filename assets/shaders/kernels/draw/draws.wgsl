@@ -70,7 +70,7 @@ fn mesh_draw(index: u32, part: u32) -> Draw {
     let start = first_element(index, part);
     let count = first_element(index, part + 1u) - start;
     let commands = select(stream.commands + part * stream.words_per_part, NONE, stream.words_per_part == 0u);
-    return Draw(draw_args(stream.geometry, params.listed + start, count), max(count, 1u), start, commands);
+    return Draw(draw_args(stream.geometry, params.listed + start, count), 0u, start, commands);
 }
 
 // Six vertices each and no instances, since not every device can start at a later instance.

@@ -39,8 +39,7 @@ struct Kind {
 struct Draw {
     // The arguments of an instanced draw, if the stream has one mesh.
     args: array<u32, 5>,
-    // How many commands a multi-draw has. An empty part has one that draws nothing, since lavapipe 22
-    // applies a count of 0 to the next plain indirect draw too.
+    // How many commands it has if the stream has several meshes. `commands.wgsl` fills it in.
     command_count: u32,
     // The first of the streams' elements that it covers.
     start: u32,

@@ -1,9 +1,8 @@
 // Makes the keys of the entities that a `SortOrigin` asks for.
+#define_import_path bevy_gpu_sort::kernels::entities::origin_keys
 
-#import bevy_gpu_sort::common::key::{LAST_KEY, encode_float, is_finite}
+#import bevy_gpu_sort::common::key::{CULLED, LAST_KEY, encode_float, is_finite}
 #import bevy_gpu_sort::common::view::{Bounds, Ruler, measure}
-#import bevy_gpu_sort::kernels::order::candidates::{CULLED, submit}
-#import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, striped}
 
 struct Origin {
     ruler: Ruler,
@@ -23,14 +22,4 @@ fn key_of(id: u32) -> u32 {
     }
     let position = bounds[id].translation;
     return select(LAST_KEY, encode_float(bitcast<u32>(measure(origin.ruler, position)), origin.flip), is_finite(position));
-}
-
-@compute @workgroup_size(THREADS)
-fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
-    enter(invocation);
-    var keys: array<u32, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
-        keys[item] = key_of(workgroup.x * TILE + striped(item));
-    }
-    submit(workgroup.x, keys);
 }

@@ -1,29 +1,43 @@
-// Where a kernel puts the keys that it makes, a tile for each workgroup, for `compact.wgsl`.
-#define_import_path bevy_gpu_sort::kernels::order::candidates
+// Makes a key for each id, a tile for each workgroup, and counts those that `compact.wgsl` will keep.
 
-#import bevy_gpu_sort::workgroup::thread::{ITEMS, TILE, striped, thread}
-
-// No float encodes to this.
-const CULLED: u32 = 0u;
+#import bevy_gpu_sort::common::key::CULLED
+#import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, striped, thread}
+#ifdef VIEW_KEYS
+#import bevy_gpu_sort::kernels::entities::view_keys::key_of
+#else ifdef ORIGIN_KEYS
+#import bevy_gpu_sort::kernels::entities::origin_keys::key_of
+#else ifdef PARTICLE_KEYS
+#import bevy_gpu_sort::kernels::particles::keys::key_of
+#else ifdef STREAM_KEYS
+#import bevy_gpu_sort::kernels::draw::stream_keys::key_of
+#else ifdef RUN_KEYS
+#import bevy_gpu_sort::kernels::draw::run_keys::key_of
+#endif
 
 @group(0) @binding(20) var<storage, read_write> candidates: array<u32>;
 @group(0) @binding(21) var<storage, read_write> tile_counts: array<u32>;
 
 var<workgroup> kept: atomic<u32>;
 
-fn submit(tile: u32, keys: array<u32, ITEMS>) {
+@compute @workgroup_size(THREADS)
+fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
+    enter(invocation);
+    var keys: array<u32, ITEMS>;
+    for (var item = 0u; item < ITEMS; item++) { // unrolled
+        keys[item] = key_of(workgroup.x * TILE + striped(item));
+    }
     if thread == 0u {
         atomicStore(&kept, 0u);
     }
     workgroupBarrier();
     var count = 0u;
     for (var item = 0u; item < ITEMS; item++) {
-        candidates[tile * TILE + striped(item)] = keys[item];
+        candidates[workgroup.x * TILE + striped(item)] = keys[item];
         count += u32(keys[item] != CULLED);
     }
     atomicAdd(&kept, count);
     workgroupBarrier();
     if thread == 0u {
-        tile_counts[tile] = atomicLoad(&kept);
+        tile_counts[workgroup.x] = atomicLoad(&kept);
     }
 }

@@ -1,6 +1,6 @@
 // Drops culled candidates. The rest keep their order, so that ties fall the same way every frame.
 
-#import bevy_gpu_sort::kernels::order::candidates::CULLED
+#import bevy_gpu_sort::common::key::CULLED
 #import bevy_gpu_sort::workgroup::memory::{load, store}
 #import bevy_gpu_sort::workgroup::scan::scan_tile
 #import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, striped, thread}

@@ -1,7 +1,6 @@
 // Asks the user's function for the keys of one emitter's live particles in one view.
 
-#import bevy_gpu_sort::common::key::encode_float
-#import bevy_gpu_sort::kernels::order::candidates::CULLED
+#import bevy_gpu_sort::common::key::{CULLED, encode_float}
 #import bevy_gpu_sort::user::{SortView, UserElement, user_particle_key}
 #import bevy_gpu_sort::workgroup::thread::THREADS
 

@@ -3,12 +3,11 @@
 // Emitters with a key of their own have the lowest ids, and are sorted by it first (`OWN_KEYS`).
 // They then join the shared sort in that order, each with its origin's key for all its particles,
 // and a stable sort keeps them together and in order.
+#define_import_path bevy_gpu_sort::kernels::particles::keys
 
-#import bevy_gpu_sort::common::key::encode_float
+#import bevy_gpu_sort::common::key::{CULLED, encode_float}
 #import bevy_gpu_sort::common::particle::Look
 #import bevy_gpu_sort::common::view::{Ruler, Viewpoint, depth_key, measure, sees}
-#import bevy_gpu_sort::kernels::order::candidates::{CULLED, submit}
-#import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, striped}
 
 const HIDDEN: u32 = 0u;
 const BY_CAMERA: u32 = 1u;
@@ -62,14 +61,4 @@ fn key_of(id: u32) -> u32 {
 #else
     return select(CULLED, depth_key(view.ruler, sphere.xyz, placements[owner].bias), mode == BY_CAMERA);
 #endif
-}
-
-@compute @workgroup_size(THREADS)
-fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
-    enter(invocation);
-    var keys: array<u32, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
-        keys[item] = key_of(workgroup.x * TILE + striped(item));
-    }
-    submit(workgroup.x, keys);
 }

@@ -1,0 +1,147 @@
+//! Sorts keys and values that lie in two slices: on this thread while they fit its cache, and
+//! otherwise split by their leading bits into runs, on all threads.
+
+use std::cell::RefCell;
+
+use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
+
+use super::radix;
+use crate::{Order, SortKey};
+
+/// More bytes of pairs than this are split.
+const CACHED_BYTES: usize = 1 << 20;
+/// The pairs that one thread groups at a time, and the bytes that a run should have.
+const CHUNK: usize = 1 << 15;
+const RUN_BYTES: usize = 1 << 17;
+const MAX_RUNS: usize = 256;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+struct Pair<K, V>(K, V);
+
+/// How keys compare.
+#[derive(Clone, Copy)]
+pub(super) struct Ranking {
+    pub order: Order,
+    pub mask: u64,
+}
+
+impl Ranking {
+    fn of<K: SortKey>(self, key: K) -> u64 {
+        key.encode(self.order).into() & self.mask
+    }
+
+    /// The slices must be of one length.
+    pub fn sort<K: SortKey, V: Pod + Send + Sync>(self, keys: &mut [K], values: &mut [V]) {
+        if size_of_val(keys) + size_of_val(values) > CACHED_BYTES {
+            self.sort_in_runs(keys, values);
+        } else if keys.len() > 1 {
+            self.sort_in_cache(keys, values);
+        }
+    }
+
+    fn sort_in_cache<K: SortKey, V: Pod>(self, keys: &mut [K], values: &mut [V]) {
+        // The codes cannot tell these apart, so they are sorted by themselves and put back.
+        let mut sharing = Vec::new();
+        if keys.iter().fold(false, |any, key| any | key.shares_code()) {
+            sharing.extend(keys.iter().copied().filter(|key| key.shares_code()));
+            sharing.sort_by_key(|&key| self.of(key));
+        }
+        with_scratch(2 * keys.len(), |scratch| {
+            let (pairs, spare) = scratch.split_at_mut(keys.len());
+            zip_into(pairs, keys, values, |key| key.encode(self.order));
+            let sorted = radix::sort(pairs, spare, self.mask, |Pair(code, _)| code.into());
+            unzip_into(sorted, keys, values, |code| K::decode(code, self.order));
+        });
+        let places = keys.iter_mut().filter(|key| key.shares_code());
+        sharing.into_iter().zip(places).for_each(|(key, place)| *place = key);
+    }
+
+    fn sort_in_runs<K: SortKey, V: Pod + Send + Sync>(
+        self,
+        mut keys: &mut [K],
+        mut values: &mut [V],
+    ) {
+        const EMPTY: [u64; 2] = [u64::MAX, 0];
+        let join = |a: [u64; 2], b: [u64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
+        let range_of = |keys: &[K]| keys.iter().map(|&key| [self.of(key); 2]).fold(EMPTY, join);
+        let [least, greatest] = keys.par_chunks(CHUNK).map(range_of).reduce(|| EMPTY, join);
+        let Some(top) = (greatest - least).checked_ilog2() else { return };
+        let bits = (keys.len() * size_of::<Pair<K, V>>() / RUN_BYTES).min(MAX_RUNS).ilog2();
+        let shift = (top + 1).saturating_sub(bits);
+        let run_of = |key| (self.of(key) - least) >> shift;
+
+        let chunks: Vec<_> = (keys.par_chunks(CHUNK).zip(values.par_chunks(CHUNK)))
+            .map(|(keys, values)| Grouped::new(keys, values, run_of))
+            .collect();
+        let parts = |run| chunks.iter().map(move |chunk| chunk.part(run));
+        let take_run = |run| {
+            let length = parts(run).map(<[_]>::len).sum();
+            Some((run, keys.split_off_mut(..length)?, values.split_off_mut(..length)?))
+        };
+        let runs: Vec<_> = (0..1 << bits).filter_map(take_run).collect();
+        runs.into_par_iter().for_each(|(run, keys, values)| {
+            let mut start = 0;
+            for part in parts(run) {
+                unzip_into(part, &mut keys[start..], &mut values[start..], |key| key);
+                start += part.len();
+            }
+            self.sort(keys, values);
+        });
+    }
+}
+
+/// A chunk of the input, grouped by run.
+struct Grouped<K, V> {
+    pairs: Vec<Pair<K, V>>,
+    ends: [u32; MAX_RUNS],
+}
+
+impl<K: Pod, V: Pod> Grouped<K, V> {
+    fn new(keys: &[K], values: &[V], run_of: impl Fn(K) -> u64) -> Self {
+        let (mut pairs, mut ends) = (bytemuck::zeroed_vec(keys.len()), [0; _]);
+        radix::count(keys, std::slice::from_mut(&mut ends), &run_of);
+        let input = keys.iter().zip(values).map(|(&key, &value)| Pair(key, value));
+        input
+            .for_each(radix::scatterer(&mut pairs, &mut ends, |Pair(key, _)| run_of(key) as usize));
+        Self { pairs, ends }
+    }
+
+    fn part(&self, run: usize) -> &[Pair<K, V>] {
+        let start = run.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.pairs[start as usize..self.ends[run] as usize]
+    }
+}
+
+/// Lends memory that the thread keeps, since touching new pages takes longer than the sort.
+fn with_scratch<K: Pod, V: Pod>(length: usize, run: impl FnOnce(&mut [Pair<K, V>])) {
+    thread_local!(static SCRATCH: RefCell<Vec<u8>> = RefCell::default());
+    SCRATCH.with_borrow_mut(|bytes| {
+        let size = length * size_of::<Pair<K, V>>();
+        bytes.resize(size.max(bytes.len()), 0);
+        run(bytemuck::cast_slice_mut(&mut bytes[..size]));
+    });
+}
+
+fn zip_into<K: Copy, C, V: Copy>(
+    pairs: &mut [Pair<C, V>],
+    keys: &[K],
+    values: &[V],
+    encode: impl Fn(K) -> C,
+) {
+    for (pair, (&key, &value)) in pairs.iter_mut().zip(keys.iter().zip(values)) {
+        *pair = Pair(encode(key), value);
+    }
+}
+
+fn unzip_into<K, C: Copy, V: Copy>(
+    pairs: &[Pair<C, V>],
+    keys: &mut [K],
+    values: &mut [V],
+    decode: impl Fn(C) -> K,
+) {
+    for (&Pair(code, moved), (key, value)) in pairs.iter().zip(keys.iter_mut().zip(values)) {
+        (*key, *value) = (decode(code), moved);
+    }
+}

@@ -1,0 +1,280 @@
+//! Things come, go and resize at random, and every frame's orders and pixels are checked.
+//!
+//! Everything lies on the z axis at whole or half depths, so that the right order is beyond doubt.
+
+use std::collections::VecDeque;
+
+use bevy::{
+    camera::visibility::NoCpuCulling, diagnostic::FrameCount, prelude::*,
+    render::storage::ShaderBuffer,
+};
+use bevy_gpu_sort::{NoOrder, SortId, prelude::*};
+use fastrand::Rng;
+
+use crate::{
+    HEAP,
+    frame::{Frame, SIDE},
+    headless,
+    scene::{BLUE, GREEN, Puff, RED, Scene, WHITE, billboards, glass, other_glass, source},
+};
+
+const COLORS: [LinearRgba; 4] = [RED, GREEN, BLUE, WHITE];
+/// From the middle of the scene to a camera, and the size that covers its middle pixel from there.
+const AWAY: f32 = 500.0;
+const SIZE: f32 = 40.0;
+/// How many frames a result from the GPU may be late.
+const REMEMBERED_FRAMES: usize = 12;
+
+struct Object {
+    entity: Entity,
+    z: f32,
+    /// The last material is in a draw group of its own, and has no back.
+    material: usize,
+    is_shown: bool,
+}
+
+struct Emitter {
+    entity: Entity,
+    buffer: Handle<ShaderBuffer>,
+    puffs: Vec<Puff>,
+}
+
+struct Soak {
+    scene: Scene,
+    rng: Rng,
+    meshes: [Handle<Mesh>; 2],
+    materials: [Handle<StandardMaterial>; 4],
+    objects: Vec<Object>,
+    emitters: Vec<Emitter>,
+    /// With 1 for those that look towards negative z, and -1 for those that look back.
+    cameras: Vec<(Entity, f32)>,
+    origin: Entity,
+    /// By frame, the objects from the origin outwards.
+    history: VecDeque<(u32, Vec<Entity>)>,
+}
+
+impl Soak {
+    fn new(mut scene: Scene) -> Self {
+        let meshes = [scene.quad.clone(), scene.asset(Circle::new(0.6))];
+        let materials = [glass(RED), glass(GREEN), glass(BLUE), other_glass(WHITE)]
+            .map(|look| scene.asset(look));
+        let from = Transform::from_xyz(0.0, 0.0, AWAY);
+        let origin = scene.spawn((SortOrigin::nearest_first().on_gpu(), from));
+        scene.set_camera(from);
+        let (cameras, rng) = (vec![(scene.camera, 1.0)], Rng::with_seed(1));
+        let (objects, emitters, history) = default();
+        Self { scene, rng, meshes, materials, objects, emitters, cameras, origin, history }
+    }
+
+    fn add_object(&mut self) {
+        let mesh = Mesh3d(self.rng.choice(&self.meshes).unwrap().clone());
+        let entity = self.scene.spawn((mesh, DepthSorted));
+        self.scene.insert_if(self.rng.bool(), entity, NoCpuCulling);
+        self.objects.push(Object { entity, z: 0.0, material: 0, is_shown: true });
+        self.change_object(self.objects.len() - 1);
+    }
+
+    fn change_object(&mut self, index: usize) {
+        let (rng, object) = (&mut self.rng, &mut self.objects[index]);
+        let is_shown = rng.u8(..8) > 0;
+        let material = if rng.u8(..50) == 0 { 3 } else { rng.usize(..3) };
+        *object = Object { z: rng.i32(-200..200) as f32, material, is_shown, ..*object };
+        self.scene.entity(object.entity).insert((
+            Transform::from_xyz(0.0, 0.0, object.z).with_scale(Vec3::splat(SIZE)),
+            MeshMaterial3d(self.materials[material].clone()),
+            if is_shown { Visibility::Inherited } else { Visibility::Hidden },
+        ));
+    }
+
+    fn resize_objects(&mut self, count: usize) {
+        while self.objects.len() > count {
+            let object = self.objects.swap_remove(self.rng.usize(..self.objects.len()));
+            self.scene.entity(object.entity).despawn();
+        }
+        (self.objects.len()..count).for_each(|_| self.add_object());
+    }
+
+    /// Resizes an emitter's buffer, or swaps it for another.
+    fn refill_emitter(&mut self, index: usize, count: usize) {
+        let (rng, emitter) = (&mut self.rng, &mut self.emitters[index]);
+        let puff = |_| Puff {
+            position: Vec3::Z * (rng.i32(-200..200) as f32 + 0.5),
+            color: rng.choice(COLORS).unwrap().to_f32_array(),
+            size: SIZE,
+            ..default()
+        };
+        emitter.puffs = (0..count).map(puff).collect();
+        if rng.bool() {
+            emitter.buffer = self.scene.buffer(&emitter.puffs);
+        } else {
+            self.scene.write(&emitter.buffer, &emitter.puffs);
+        }
+        self.scene.entity(emitter.entity).insert(source(emitter.buffer.clone()));
+    }
+
+    fn resize_emitters(&mut self, count: usize, particles: usize) {
+        while self.emitters.len() > count {
+            let emitter = self.emitters.swap_remove(self.rng.usize(..self.emitters.len()));
+            self.scene.entity(emitter.entity).despawn();
+        }
+        for index in self.emitters.len()..count {
+            let (entity, buffer) = (self.scene.spawn(billboards()), self.scene.buffer(&[0u32]));
+            self.emitters.push(Emitter { entity, buffer, puffs: Vec::new() });
+            self.refill_emitter(index, particles);
+        }
+    }
+
+    fn resize_cameras(&mut self, count: usize) {
+        while self.cameras.len() > count {
+            let (camera, _) = self.cameras.swap_remove(self.rng.usize(..self.cameras.len()));
+            self.scene.entity(camera).despawn();
+        }
+        while self.cameras.len() < count {
+            self.cameras.push((self.scene.add_camera(Transform::IDENTITY), 1.0));
+            self.change_camera(self.cameras.len() - 1);
+        }
+    }
+
+    fn change_camera(&mut self, index: usize) {
+        let (camera, side) = &mut self.cameras[index];
+        *side = if self.rng.bool() { 1.0 } else { -1.0 };
+        let transform = Transform::from_xyz(0.0, 0.0, AWAY * *side).looking_at(Vec3::ZERO, Vec3::Y);
+        let target = headless::target(self.scene.world_mut(), SIDE * self.rng.u32(1..=2));
+        self.scene.entity(*camera).insert((transform, target));
+    }
+
+    /// Changes something, keeping to about `most` objects and as many particles in an emitter.
+    fn change_something(&mut self, most: usize) {
+        let (count, few, pick) = (self.rng.usize(1..most), self.rng.usize(..4), self.rng.usize(..));
+        match self.rng.u8(..12) {
+            0 => self.resize_objects(count * few / 3),
+            1 | 2 => self.resize_objects((self.objects.len() + few).saturating_sub(2)),
+            3 => self.resize_emitters(few, count),
+            4 => self.resize_emitters(0, 0),
+            5 | 6 if !self.emitters.is_empty() => {
+                self.refill_emitter(pick % self.emitters.len(), count)
+            }
+            7 => self.resize_cameras(few.max(1)),
+            8 => self.change_camera(pick % self.cameras.len()),
+            _ if !self.objects.is_empty() => self.change_object(pick % self.objects.len()),
+            _ => {}
+        }
+    }
+
+    /// The objects and their ids from back to front, for a camera on this side.
+    fn objects_in_order(&self, side: f32) -> Vec<(&Object, u32)> {
+        let id = |object: &Object| self.scene.world().get::<SortId>(object.entity).unwrap().get();
+        let mut objects: Vec<_> = self.objects.iter().map(|object| (object, id(object))).collect();
+        objects.sort_by_key(|(object, id)| ((object.z * side) as i32, *id));
+        objects
+    }
+
+    fn check_view(&self, frame: &Frame, camera: Entity, side: f32) {
+        let ids = |order: &Result<Vec<u32>, NoOrder>| match order {
+            Err(NoOrder::Empty) => Vec::new(),
+            order => order.clone().unwrap(),
+        };
+        let view = &frame.views[&camera];
+        let mut objects = self.objects_in_order(side);
+        objects.retain(|(object, _)| object.is_shown);
+        assert!(objects.iter().map(|&(_, id)| id).eq(ids(&view.entities)), "entities");
+
+        let numbered = |emitter| {
+            let Emitter { entity, puffs, .. }: &Emitter = emitter;
+            puffs.iter().zip(frame.particle_ids[entity].clone())
+        };
+        let mut puffs: Vec<_> = self.emitters.iter().flat_map(numbered).collect();
+        puffs.sort_by_key(|(puff, id)| ((2.0 * puff.position.z * side) as i32, *id));
+        assert!(puffs.iter().map(|&(_, id)| id).eq(ids(&view.particles)), "particles");
+
+        let meshes = (objects.iter().filter(|(object, _)| object.material < 3 || side > 0.0))
+            .map(|(object, _)| (object.z, COLORS[object.material]));
+        let puffs =
+            puffs.iter().map(|(puff, _)| (puff.position.z, LinearRgba::from_f32_array(puff.color)));
+        let mut layers: Vec<_> = meshes.chain(puffs).collect();
+        layers.sort_by_key(|(z, _)| (2.0 * z * side) as i32);
+        view.assert_layers(layers.into_iter().map(|(_, color)| color));
+    }
+
+    fn check_frame(&mut self) {
+        let now = self.scene.world().resource::<FrameCount>().0;
+        let frame = self.scene.frame();
+        self.cameras.iter().for_each(|&(camera, side)| self.check_view(&frame, camera, side));
+
+        let nearest_first =
+            self.objects_in_order(-1.0).into_iter().map(|(object, _)| object.entity);
+        let remembered = (now, nearest_first.collect());
+        self.history.push_front(remembered);
+        self.history.truncate(REMEMBERED_FRAMES);
+        let world = self.scene.world();
+        let order = world.resource::<SortedEntities>().get(self.origin).unwrap();
+        let (_, expected) = (self.history.iter().find(|(frame, _)| *frame == order.frame()))
+            .expect("a recent order");
+        let alive = expected.iter().copied().filter(|&entity| world.entities().contains(entity));
+        assert!(order.iter().map(|sorted| sorted.entity).eq(alive), "gameplay");
+    }
+
+    /// The bytes that the crate holds on the GPU.
+    fn gpu_memory(&self) -> u64 {
+        let report = headless::gpu(self.scene.world()).device.generate_allocator_report();
+        let allocations = report.expect("a backend that reports its memory").allocations;
+        allocations.iter().filter(|it| it.name.starts_with("gpu_sort")).map(|it| it.size).sum()
+    }
+
+    /// Goes to a scene of this size, and returns the bytes in use on the GPU and on the heap.
+    fn rest(&mut self, count: usize) -> [u64; 2] {
+        self.resize_objects(count);
+        self.resize_emitters(0, 0);
+        self.resize_emitters(1, count);
+        self.resize_cameras(1);
+        (0..5).for_each(|_| self.check_frame());
+        [self.gpu_memory(), HEAP.allocated() as u64]
+    }
+
+    /// Has every pipeline and kernel compile, since those frames have a test of their own.
+    fn warm_up(&mut self) {
+        self.resize_objects(300);
+        for emitters in [0, 1] {
+            self.resize_emitters(emitters, 10);
+            self.scene.settle();
+        }
+        // A result from before the checked frames is one of an empty scene.
+        self.resize_objects(0);
+        self.scene.settle();
+        let now = self.scene.world().resource::<FrameCount>().0;
+        self.history
+            .extend((1..REMEMBERED_FRAMES as u32).map(|ago| (now.wrapping_sub(ago), vec![])));
+    }
+}
+
+/// Returns the heap's size after each round.
+fn soak(scene: Scene, rounds: usize, frames: usize, peak: usize) -> Vec<u64> {
+    let mut soak = Soak::new(scene);
+    soak.warm_up();
+    let [at_first, _] = soak.rest(50);
+    let round = |round| {
+        for _ in 0..frames {
+            (0..2).for_each(|_| soak.change_something(peak / 20));
+            soak.check_frame();
+        }
+        let ([at_peak, _], [at_rest, heap]) = (soak.rest(peak), soak.rest(50));
+        println!(
+            "round {round}: GPU {at_first} at first, {at_peak} at the peak, {at_rest} at rest; heap {heap}"
+        );
+        assert!(at_rest <= 2 * at_first && at_rest < at_peak / 4);
+        heap
+    };
+    (0..rounds).map(round).collect()
+}
+
+#[test]
+fn a_short_soak_keeps_every_order_and_gives_memory_back() {
+    Scene::both_ways(|scene| _ = soak(scene, 1, 50, 12_000));
+}
+
+#[test]
+#[ignore = "for a real GPU, and to be run alone since it weighs the heap"]
+fn ten_thousand_frames_keep_every_order_in_flat_memory() {
+    let heaps = soak(Scene::with(true, default(), |_| ()), 10, 1_000, 100_000);
+    assert!(heaps[9] <= heaps[4] + heaps[4] / 20, "{heaps:?}");
+}
