@@ -86,9 +86,9 @@ fn time(mut app: App, count: usize, clumps: usize, ask: Ask) -> (f64, usize) {
         app.update();
         start.elapsed().as_secs_f64() * 1e6
     };
-    let mut times: Vec<_> = (0..21).map(frame).collect();
+    let mut times: Vec<_> = (0..101).map(frame).collect();
     times.sort_by(f64::total_cmp);
-    (times[10], app.world().resource::<Found>().0)
+    (times[50], app.world().resource::<Found>().0)
 }
 
 fn main() {

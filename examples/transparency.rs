@@ -35,7 +35,7 @@ fn main() {
         .insert_resource(args)
         .add_systems(Startup, spawn);
     match picture {
-        Some(path) => common::save_picture(&mut app, &path),
+        Some(path) => common::save_picture(&mut app, &path, 0),
         None => _ = app.add_systems(Update, (orbit, switch, show_status)).run(),
     }
 }

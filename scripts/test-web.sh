@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs tests/web in headless Chromium, served from localhost, on WebGPU and on WebGL2. It needs no GPU.
+# Arguments choose among the WebGPU tests by name.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/setup.sh
@@ -20,5 +21,5 @@ export WASM_BINDGEN_TEST_TIMEOUT=1800
 in_browser() {
     cargo test --profile web --target wasm32-unknown-unknown --test web --features "bevy/$1" -- "${@:2}"
 }
-in_browser webgpu
+in_browser webgpu "$@"
 in_browser webgl2 --include-ignored on_webgl2

@@ -79,6 +79,7 @@ const SORT: &[ShaderFile] = embed![
 const PLUGIN: &[ShaderFile] = embed![
     "kernels/order/candidates.wgsl",
     "kernels/order/compact.wgsl",
+    "kernels/particles/inputs.wgsl",
     "kernels/particles/gather.wgsl",
     "kernels/particles/keys.wgsl",
     "kernels/particles/custom_keys.wgsl",

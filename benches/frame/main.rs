@@ -1,5 +1,6 @@
 //! Times whole frames of a headless app. docs/performance.md has the method.
 
+mod buffers;
 mod first_frames;
 mod gameplay;
 #[path = "../../tests/support/gpu.rs"]
@@ -21,7 +22,7 @@ use crate::probe::Measurement;
 /// Times whole frames, and prints tab-separated rows in milliseconds.
 #[derive(argh::FromArgs)]
 struct Args {
-    /// comma-separated: meshes, gpu-culled, groups, among-particles, particles, gameplay, first-frames (default: all)
+    /// comma-separated: meshes, gpu-culled, groups, among-particles, particles, buffers, gameplay, first-frames (default: all)
     #[argh(option)]
     scenes: Option<String>,
     /// comma-separated counts of entities or particles, ascending
@@ -41,7 +42,9 @@ fn main() {
     for scene in args
         .scenes
         .as_deref()
-        .unwrap_or("meshes,gpu-culled,groups,among-particles,particles,gameplay,first-frames")
+        .unwrap_or(
+            "meshes,gpu-culled,groups,among-particles,particles,buffers,gameplay,first-frames",
+        )
         .split(',')
     {
         match scene {
@@ -50,6 +53,7 @@ fn main() {
             "groups" => meshes::several_groups(100_000.min(sizes[sizes.len() - 1])),
             "among-particles" => meshes::among_particles(),
             "particles" => particles::run(&sizes),
+            "buffers" => buffers::run(&sizes),
             "gameplay" => gameplay::run(&sizes),
             "first-frames" => first_frames::run(),
             _ => panic!("no scene is called `{scene}`"),

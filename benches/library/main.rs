@@ -1,12 +1,14 @@
 //! Times the other kinds of sort, grids and the CPU engine beside their peers, and checks the sorts.
 //! docs/performance.md has the method.
 
+mod calls;
 mod cpu;
 #[path = "../../tests/support/cub.rs"]
 mod cub;
 #[path = "../../tests/support/gpu.rs"]
 mod gpu;
 mod grid;
+mod layouts;
 mod sorts;
 #[path = "../../tests/support/timer.rs"]
 mod timer;
@@ -20,8 +22,8 @@ use crate::{cub::Cub, gpu::Gpu, timer::Timer};
 /// Prints tab-separated rows of job, count, sorter and microseconds.
 #[derive(argh::FromArgs)]
 struct Args {
-    /// comma-separated: kinds, segments, grid, cpu (default: all)
-    #[argh(option, default = "\"kinds,segments,grid,cpu\".into()")]
+    /// comma-separated: kinds, segments, layouts, grid, calls, cpu (default: all)
+    #[argh(option, default = "\"kinds,segments,layouts,grid,calls,cpu\".into()")]
     jobs: String,
     /// comma-separated powers of two, for the counts
     #[argh(option, default = "\"14,16,18,20,22\".into()")]
@@ -82,6 +84,8 @@ fn main() {
             match job {
                 "kinds" => sorts::kinds(&mut bench, count),
                 "segments" => sorts::segments(&mut bench, count),
+                "layouts" => layouts::run(&bench, count),
+                "calls" => calls::run(&bench, count),
                 "grid" => grid::run(&mut bench, count),
                 "cpu" => cpu::run(count),
                 _ => panic!("no job is called `{job}`; see --help"),

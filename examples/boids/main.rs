@@ -28,6 +28,9 @@ struct Args {
     /// render off screen to this PNG file and exit
     #[argh(option)]
     screenshot: Option<PathBuf>,
+    /// how many frames they flock before the picture
+    #[argh(option, default = "600")]
+    frames: u32,
 }
 
 /// As in `flock.wgsl`.
@@ -52,7 +55,7 @@ struct Flock {
 }
 
 fn main() -> AppExit {
-    let Args { count, screenshot } = argh::from_env();
+    let Args { count, screenshot, frames } = argh::from_env();
     let picture = common::picture_path(screenshot, "boids");
     let mut app = common::app(picture.is_none());
     app.add_plugins(GpuSortPlugin::default()).insert_resource(ClearColor(Color::BLACK));
@@ -94,7 +97,7 @@ fn main() -> AppExit {
         .add_systems(RenderGraph, flock.in_set(GpuSortSystems::Simulate));
 
     let Some(picture) = picture else { return app.run() };
-    common::save_picture(&mut app, &picture);
+    common::save_picture(&mut app, &picture, frames);
     AppExit::Success
 }
 

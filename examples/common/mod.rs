@@ -42,8 +42,8 @@ pub fn app(windowed: bool) -> App {
     app
 }
 
-/// Runs a few frames of an app that is off screen, and saves what its camera sees.
-pub fn save_picture(app: &mut App, path: &Path) {
+/// Runs an app that is off screen until it draws and for `more_frames`, and saves what its camera sees.
+pub fn save_picture(app: &mut App, path: &Path, more_frames: u32) {
     #[derive(Resource)]
     struct Picture(Image);
 
@@ -59,7 +59,7 @@ pub fn save_picture(app: &mut App, path: &Path) {
     let camera = world.query_filtered::<Entity, With<Camera>>().single(world).expect("one camera");
     world.entity_mut(camera).insert(RenderTarget::from(target.clone()));
     // Shaders load and pipelines compile during these.
-    (0..4).for_each(|_| app.update());
+    (0..4 + more_frames).for_each(|_| app.update());
 
     app.world_mut().spawn(Screenshot::image(target)).observe(
         |captured: On<ScreenshotCaptured>, mut commands: Commands| {

@@ -99,7 +99,7 @@ fn main() -> AppExit {
     let Some(picture) = picture else {
         return app.add_systems(Update, (orbit, toggle_sorting, show_status)).run();
     };
-    common::save_picture(&mut app, &picture);
+    common::save_picture(&mut app, &picture, 0);
     match verify::order(&mut app) {
         Ok(summary) => println!("Order verified: {summary}"),
         Err(problem) => {

@@ -66,7 +66,7 @@ impl BufferSort {
 
 /// Triggered in the main world after a [`BufferSort`] first runs, and again after each change to it.
 /// GPU work and readbacks from then on see the sorted buffers.
-#[derive(EntityEvent, Clone, Copy, Debug)]
+#[derive(EntityEvent, Clone, Copy, Debug, Reflect)]
 pub struct BuffersSorted {
     /// The entity with the [`BufferSort`].
     pub entity: Entity,

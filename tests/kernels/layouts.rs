@@ -1,4 +1,4 @@
-//! Wide keys, wide values, records and segments, in every combination, against the standard library.
+//! Wide keys, wide values, records, segments and users' WGSL, in every combination, against the standard library.
 
 use std::{cmp::Ordering, ops::Range};
 
@@ -24,8 +24,17 @@ impl<K: SortKey + bytemuck::Pod + PartialOrd> Key for K {
     }
 }
 
+/// Who finds and compares the keys. WGSL is only for unsigned ones.
+#[derive(Clone, Copy, Debug)]
+enum Reader {
+    Sorter,
+    KeyFunction,
+    Comparator,
+}
+
 #[derive(Clone, Debug)]
 struct Layout {
+    reader: Reader,
     length: usize,
     order: Order,
     /// Only for unsigned keys.
@@ -51,6 +60,7 @@ impl Layout {
             offsets
         });
         Self {
+            reader: Reader::Sorter,
             length,
             order: [Order::Ascending, Order::Descending][rng.usize(..2)],
             bits: None,
@@ -61,17 +71,39 @@ impl Layout {
         }
     }
 
+    fn elements<K: Key>(&self) -> SortSpec {
+        let ([before, after], key_words) = (self.padding, size_of::<K>() / 4);
+        let words = before + key_words + after;
+        let element = format!("struct Element {{ words: array<u32, {words}> }}");
+        let [low, high] = [before, before + key_words - 1].map(|word| format!("words[{word}]"));
+        let keys = SortSpec::keys::<K>(self.length as u32);
+        match (self.reader, key_words) {
+            (Reader::Sorter, _) if words == key_words => keys,
+            (Reader::Sorter, _) => keys.in_records(4 * words as u32, 4 * before as u32),
+            (Reader::KeyFunction, 1) => keys.key_function(&format!(
+                "{element} fn key(e: Element) -> u32 {{ return e.{low}; }}"
+            )),
+            (Reader::KeyFunction, _) => keys.key_function(&format!(
+                "{element} fn key(e: Element) -> vec2<u32> {{ return vec2(e.{low}, e.{high}); }}"
+            )),
+            (Reader::Comparator, _) => SortSpec::by_comparator(
+                self.length as u32,
+                &format!(
+                    "{element} fn less(a: Element, b: Element) -> bool {{
+                    return a.{high} < b.{high} || (a.{high} == b.{high} && a.{low} < b.{low});
+                }}"
+                ),
+            ),
+        }
+    }
+
     fn spec<K: Key>(&self) -> SortSpec {
-        let mut spec = SortSpec::keys::<K>(self.length as u32).order(self.order);
+        let mut spec = self.elements::<K>().order(self.order);
         spec = match self.value_words {
             None => spec.with_indices(),
             Some(0) => spec,
             Some(words) => spec.with_values(4 * words as u32),
         };
-        let [before, after] = self.padding.map(|words| 4 * words as u32);
-        if before + after > 0 {
-            spec = spec.in_records(before + size_of::<K>() as u32 + after, before);
-        }
         if let Some(bits) = &self.bits {
             spec = spec.bits(bits.clone());
         }
@@ -154,7 +186,9 @@ impl Layout {
             );
         }
 
-        let spec = Self { padding: [0; 2], value_words: None, ..self.clone() }.spec::<K>();
+        let spec =
+            Self { reader: Reader::Sorter, padding: [0; 2], value_words: None, ..self.clone() }
+                .spec::<K>();
         let (mut keys, mut indices) = (keys[..count].to_vec(), vec![0u32; count]);
         match &self.offsets {
             Some(offsets) => cpu::sort_segments(&spec, &mut keys, &mut indices, offsets),
@@ -169,12 +203,19 @@ fn check_random(seeds: Range<u64>, longest: usize, engine: impl Fn(usize) -> &'s
     for seed in seeds {
         let rng = &mut Rng::with_seed(seed);
         let (mut layout, engine) = (Layout::random(rng, longest), [engine(rng.usize(..))]);
-        match seed % 7 {
+        let comparing = Layout { reader: Reader::Comparator, offsets: None, ..layout.clone() };
+        let computing = Layout { reader: Reader::KeyFunction, ..layout.clone() };
+        match seed % 12 {
             0 => layout.check::<u32>(rng, engine),
             1 => layout.check::<f32>(rng, engine),
             2 => layout.check::<u64>(rng, engine),
             3 => layout.check::<i64>(rng, engine),
             4 => layout.check::<f64>(rng, engine),
+            5 => layout.check::<i32>(rng, engine),
+            6 => comparing.check::<u32>(rng, engine),
+            7 => comparing.check::<u64>(rng, engine),
+            8 => computing.check::<u32>(rng, engine),
+            9 => computing.check::<u64>(rng, engine),
             _ => {
                 let start = rng.u32(..64);
                 layout.bits = Some(start..rng.u32(start + 1..=64));
@@ -186,7 +227,7 @@ fn check_random(seeds: Range<u64>, longest: usize, engine: impl Fn(usize) -> &'s
 
 #[test]
 fn random_layouts_sort_as_the_standard_library_does() {
-    check_random(0..42, 30_000, |pick| &DEFAULTS[pick % 2]);
+    check_random(0..48, 30_000, |pick| &DEFAULTS[pick % 2]);
 }
 
 #[test]
@@ -213,8 +254,14 @@ fn the_cpu_sorts_inputs_that_it_splits_first() {
 #[test]
 #[ignore = "for a real GPU"]
 fn ten_thousand_random_layouts() {
-    check_random(1_000..10_700, 20_000, |pick| &DEFAULTS[pick % 2]);
-    check_random(20_000..20_300, 1_500_000, |pick| &DEFAULTS[pick % 2]);
+    std::thread::scope(|scope| {
+        for first in (1_000..11_000).step_by(625) {
+            scope.spawn(move || {
+                check_random(first..first + 605, 20_000, |pick| &DEFAULTS[pick % 2]);
+                check_random(first + 605..first + 625, 1_500_000, |pick| &DEFAULTS[pick % 2]);
+            });
+        }
+    });
 }
 
 #[test]

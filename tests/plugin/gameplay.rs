@@ -219,3 +219,16 @@ fn without_a_render_app_every_origin_sorts_on_the_cpu() {
         assert_eq!(order(&app, origin), Some(vec![(late, 2.0), (early, 3.0)]));
     }
 }
+
+#[test]
+fn a_clone_of_an_entity_gets_an_id_of_its_own() {
+    let mut app = App::new();
+    app.add_plugins((TransformPlugin, GpuSortPlugin::default()));
+    let origin = app.world_mut().spawn(SortOrigin::nearest_first()).id();
+    let original = app.world_mut().spawn((DepthSorted, at(2.0))).id();
+    let clone = app.world_mut().entity_mut(original).clone_and_spawn();
+    app.update();
+    assert_eq!(order(&app, origin).unwrap(), [(original, 2.0), (clone, 2.0)]);
+    app.world_mut().despawn(clone);
+    assert_eq!(order(&app, origin).unwrap(), [(original, 2.0)]);
+}

@@ -172,3 +172,28 @@ fn hundreds_of_emitters_of_uneven_size_share_buffers() {
             .eq(expected.into_iter().map(|(_, particle)| particle))
     );
 }
+
+#[test]
+fn many_emitters_each_read_their_own_particles_list_and_count() {
+    let mut scene = Scene::new();
+    let mut expected = Vec::new();
+    for number in 0..40u32 {
+        let depth = |index: u32| (1 + 40 * index + number) as f32;
+        let mut source = source(scene.buffer(&[0, 1, 2, 3].map(|index| puff(depth(index), RED))));
+        let mut alive = vec![0, 1, 2, 3];
+        if number % 3 == 1 {
+            alive = vec![number % 4, (number + 2) % 4];
+            source = source.alive(scene.buffer(&alive), 0);
+        }
+        if number % 5 < 2 {
+            alive.truncate(1 + number as usize % 2);
+            source = source.count(scene.buffer(&[alive.len() as u32]), 0);
+        }
+        let emitter = scene.spawn(source);
+        expected.extend(alive.into_iter().map(|index| (emitter, index, depth(index))));
+    }
+    expected.sort_by(|a, b| b.2.total_cmp(&a.2));
+    let (frame, expected) =
+        (scene.frame(), expected.iter().map(|&(emitter, index, _)| (emitter, index)));
+    assert!(frame.particles(scene.camera).into_iter().eq(expected));
+}

@@ -4,7 +4,7 @@ use std::{num::NonZero, sync::Arc};
 
 use bevy::{
     camera::RenderTarget,
-    diagnostic::{DiagnosticPath, DiagnosticsStore},
+    diagnostic::{DiagnosticPath, DiagnosticsStore, FrameCount},
     prelude::*,
     render::{
         renderer::{RenderAdapter, RenderAdapterInfo, RenderInstance, RenderQueue, WgpuWrapper},
@@ -108,8 +108,12 @@ impl Page {
         self.assert_layers(&[GREEN, BLUE, RED]).await;
         self.app.world_mut().entity_mut(red).insert(Transform::from_xyz(0.0, 0.0, -6.0));
         self.assert_layers(&[RED, GREEN, BLUE]).await;
-        let order = self.app.world().resource::<SortedEntities>().get(origin).unwrap();
-        assert!(order.iter().map(|sorted| sorted.entity).eq([blue, green, red]));
+        let now = self.app.world().resource::<FrameCount>().0;
+        let order = |page: &mut Self| {
+            let order = page.app.world().resource::<SortedEntities>().get(origin)?;
+            (order.frame() >= now).then(|| Vec::from_iter(order.iter().map(|sorted| sorted.entity)))
+        };
+        assert_eq!(self.run_until(order).await, [blue, green, red]);
     }
 }
 

@@ -17,7 +17,7 @@ impl Plan {
         context: Context,
     ) -> Result<Self, SortError> {
         let new = if has_alive_list { SortSpec::pairs::<u32> } else { SortSpec::indices::<u32> };
-        let spec = new(capacity).bits(0..grid.buckets().ilog2());
+        let spec = new(capacity);
         Self::new(
             &spec,
             context,

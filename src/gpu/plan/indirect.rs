@@ -4,7 +4,11 @@
 use super::{Buffers, Params, Planner, Slot, Step};
 use crate::{
     SortSpec,
-    gpu::{compile::Variant, tuning::Shape, user::UserModule},
+    gpu::{
+        compile::{Checks, Variant},
+        tuning::Shape,
+        user::UserModule,
+    },
     spec::{Elements, Values},
 };
 
@@ -66,10 +70,12 @@ impl Planner<'_> {
 
     /// Moves any given values, and the keys if their size is given, from `saved_…` into `order`.
     pub(super) fn permute(&mut self, element_size: Option<u32>, buffers: Buffers) {
+        // Only a merge leaves the keys out, and a bad comparator may leave any numbers in `order`.
+        let checks = if element_size.is_some() { Checks::Proven } else { Checks::Bounds };
         let variant =
             self.moving_variant("kernels/indirect/permute.wgsl", element_size.unwrap_or(4));
         self.push(
-            variant.flag("MOVE_KEYS", element_size.is_some()),
+            variant.flag("MOVE_KEYS", element_size.is_some()).checks(checks),
             buffers,
             self.workgroups(ELEMENTWISE.threads, 0),
         );

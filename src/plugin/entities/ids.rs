@@ -14,7 +14,9 @@ use crate::SortedEntities;
 ///
 /// After most entities are gone, the rest are renumbered from 0 in the same order. That shows as a
 /// change of this component.
-#[derive(Component, Debug, PartialEq, Eq)]
+#[derive(Component, Clone, Debug, PartialEq, Eq, Reflect)]
+// Not reflected as a component, since a scene must not bring its own ids.
+#[reflect(opaque, Clone, Debug, PartialEq)]
 #[component(on_insert = assign, on_discard = release)]
 pub struct SortId(u32);
 

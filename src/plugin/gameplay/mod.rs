@@ -48,9 +48,12 @@ pub(super) fn build(app: &mut App) {
 ///     }
 /// }
 /// ```
-#[derive(Resource, Default)]
+// Not reflected as a resource, since a scene must not replace it.
+#[derive(Resource, Default, Reflect)]
 pub struct SortedEntities {
+    #[reflect(ignore)]
     pub(super) ids: Ids,
+    #[reflect(ignore)]
     results: EntityHashMap<Sorted>,
 }
 
@@ -79,7 +82,7 @@ pub struct EntityOrder<'a> {
 }
 
 /// An entity in an [`EntityOrder`].
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct SortedEntity {
     /// The entity, which exists.
     pub entity: Entity,

@@ -1,6 +1,7 @@
 //! "Who is near me", answered at once on the CPU.
 
 mod grid;
+mod search;
 
 use std::marker::PhantomData;
 
@@ -9,7 +10,7 @@ use bevy::{
     prelude::*,
 };
 
-use self::grid::PointGrid;
+use self::{grid::PointGrid, search::Search};
 use crate::{CellSize, GpuSortSystems, GridAxes};
 
 /// Keeps a grid of the entities that have `M`, for [`Nearby<M>`]. It needs no GPU and no other plugin
@@ -99,7 +100,7 @@ pub struct Nearby<'w, 's, M: Component> {
 }
 
 /// An entity that [`Nearby`] found.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
 pub struct Neighbour {
     /// The entity, which exists.
     pub entity: Entity,
@@ -112,7 +113,7 @@ pub struct Neighbour {
 impl<M: Component> Nearby<'_, '_, M> {
     /// All that are at most `radius` from `point`, each once, in no particular order.
     pub fn within(&self, point: Vec3, radius: f32) -> impl Iterator<Item = Neighbour> + '_ {
-        self.index.grid.within(point, radius).filter(|found| self.exists(found.entity))
+        Search::new(&self.index.grid, point, radius).filter(|found| self.exists(found.entity))
     }
 
     /// The nearest, however far away. It may be one that is at `point` itself.

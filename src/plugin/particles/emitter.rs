@@ -44,6 +44,7 @@ pub(crate) struct Emitter {
 pub(super) struct GpuEmitter {
     world_from_local: Mat4,
     tint: Vec4,
+    pub inputs: UVec3,
     size: f32,
     pub style: u32,
     pub number: u32,

@@ -5,7 +5,6 @@ use std::ops::Range;
 use bevy::{
     camera::visibility::RenderLayers,
     ecs::entity::EntityHashMap,
-    platform::collections::HashMap,
     prelude::*,
     render::{
         Extract, GpuResourceAppExt, Render, render_asset::RenderAssets, storage::GpuShaderBuffer,
@@ -16,8 +15,9 @@ use wgpu::BufferBinding;
 
 use super::{
     Billboards, ParticleKey, ParticleSource,
+    batches::{Batches, INPUT_NAMES},
     custom::KeyShaders,
-    emitter::{Emitter, GpuEmitter, Inputs, MAX_LAYERS},
+    emitter::{Emitter, GpuEmitter, MAX_LAYERS},
 };
 use crate::{
     SortError,
@@ -25,7 +25,7 @@ use crate::{
         Prepare,
         activity::Extraction,
         buffers::{GpuArray, Mirror, max_elements},
-        engine::{Engine, SHAPE},
+        engine::Engine,
         problems::Problems,
     },
 };
@@ -94,27 +94,6 @@ fn extract_emitters(
     particles.emitters.sort_by_key(|emitter| (emitter.source.merges(), emitter.entity.index()));
 }
 
-/// The emitters that read the same buffers, and so share a dispatch.
-#[derive(Default)]
-struct Batch<'a> {
-    inputs: Inputs<'a>,
-    emitters: Vec<GpuEmitter>,
-    workgroups: u32,
-}
-
-impl<'a> Batch<'a> {
-    fn push(&mut self, mut emitter: GpuEmitter, inputs: Inputs<'a>) {
-        for (longest, input) in self.inputs.iter_mut().zip(inputs) {
-            *longest = std::cmp::max_by_key(longest.take(), input, |binding| {
-                binding.as_ref().map(|binding| binding.size)
-            });
-        }
-        emitter.first_workgroup = self.workgroups;
-        self.workgroups += emitter.max_count.div_ceil(SHAPE.threads);
-        self.emitters.push(emitter);
-    }
-}
-
 fn gather(
     engine: If<ResMut<Engine>>,
     particles: ResMut<Particles>,
@@ -138,14 +117,13 @@ impl Particles {
         buffers: &'a RenderAssets<GpuShaderBuffer>,
         images: &RenderAssets<GpuImage>,
         problems: &mut Problems,
-    ) -> Vec<Batch<'a>> {
+    ) -> Batches<'a> {
         let candidates = std::mem::take(&mut self.emitters);
         self.forget_unused_textures(&candidates);
         (self.length, self.own_key_length) = (0, 0);
         self.ids.clear();
 
-        let mut batches = Vec::<Batch>::new();
-        let mut batch_of = HashMap::new();
+        let mut batches = Batches::new(engine);
         for mut emitter in candidates {
             let entity = emitter.entity;
             let admitted = emitter.describe(engine, buffers, images).and_then(|described| {
@@ -154,15 +132,7 @@ impl Particles {
                     .transpose()
             });
             match admitted {
-                Ok(Some((gpu, inputs))) if gpu.max_count > 0 => {
-                    let key =
-                        inputs.each_ref().map(|input| input.as_ref().map(|binding| binding.buffer));
-                    let index = *batch_of.entry(key).or_insert_with(|| {
-                        batches.push(default());
-                        batches.len() - 1
-                    });
-                    batches[index].push(gpu, inputs);
-                }
+                Ok(Some((gpu, inputs))) if gpu.max_count > 0 => batches.push(gpu, inputs),
                 Ok(_) => {}
                 Err(error) => problems.report(entity, "ParticleSource", error),
             }
@@ -225,8 +195,8 @@ impl Particles {
         Ok(layer as u32)
     }
 
-    fn queue(&mut self, engine: &mut Engine, batches: &[Batch]) -> Option<()> {
-        let kernel = engine.plain_kernel("kernels/particles/gather.wgsl")?;
+    fn queue(&mut self, engine: &mut Engine, batches: &Batches) -> Option<()> {
+        let (kernel, batches) = (engine.kernel(&batches.variant(engine))?, &batches.all);
         self.owners.fit(engine, self.length, size_of::<u32>());
         self.spheres.fit(engine, self.length, RECORD_SIZE);
         self.looks.fit(engine, self.length, RECORD_SIZE);
@@ -244,23 +214,20 @@ impl Particles {
         let ranges = self.batch_table.set_bytes(engine, bytemuck::cast_slice(&ranges));
         let zeros = engine.zeros.clone();
         for (index, batch) in batches.iter().enumerate() {
-            let [particles, alive, counts] =
-                batch.inputs.clone().map(|input| input.unwrap_or(zeros.as_entire_buffer_binding()));
             let range = BufferBinding {
                 offset: (index * stride) as u64,
                 size: wgpu::BufferSize::new(16),
                 ..ranges.clone()
             };
-            let buffers = [
+            let mut buffers = vec![
                 ("batch", range),
                 ("emitters", emitters.clone()),
-                ("particles", particles),
-                ("alive", alive),
-                ("counts", counts),
                 ("owners", self.owners.binding()),
                 ("spheres", self.spheres.binding()),
                 ("looks", self.looks.binding()),
             ];
+            let unused = std::iter::repeat(zeros.as_entire_buffer_binding());
+            buffers.extend(INPUT_NAMES.into_iter().zip(batch.inputs.iter().cloned().chain(unused)));
             engine.dispatch(&kernel, &buffers, batch.workgroups);
         }
         Some(())

@@ -1,5 +1,6 @@
 //! Particles, which stay in the user's own buffers and layout.
 
+mod batches;
 mod custom;
 mod emitter;
 mod gather;

@@ -2,7 +2,7 @@
 
 #import bevy_gpu_sort::common::cell::{bucket_of, cell_of}
 #import bevy_gpu_sort::common::key::is_finite
-#import bevy_gpu_sort::kernels::grid::points::{grid, position_of}
+#import bevy_gpu_sort::kernels::grid::points::{grid, position_of, sort_key}
 #import bevy_gpu_sort::kernels::request::element_count
 #import bevy_gpu_sort::workgroup::thread::THREADS
 
@@ -21,6 +21,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) w
 #endif
         let position = bitcast<vec3<f32>>(position_of(index));
         // Points that are not finite are spread out, so that they slow down no one query.
-        sort_keys[entry] = select(index & (grid.cells.buckets - 1u), bucket_of(grid.cells, cell_of(grid.cells, position)), is_finite(position));
+        let bucket = select(index & (grid.cells.buckets - 1u), bucket_of(grid.cells, cell_of(grid.cells, position)), is_finite(position));
+        sort_keys[entry] = sort_key(bucket, entry);
     }
 }

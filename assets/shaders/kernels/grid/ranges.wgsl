@@ -1,6 +1,6 @@
 // Grid, step 3: copies the points into cell order, and finds where each bucket starts.
 
-#import bevy_gpu_sort::kernels::grid::points::{ELEMENT_WORDS, elements, grid, position_of}
+#import bevy_gpu_sort::kernels::grid::points::{ELEMENT_WORDS, bucket_in, elements, grid, position_of}
 #import bevy_gpu_sort::kernels::request::element_count
 #import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, striped, thread}
 
@@ -12,22 +12,30 @@
 @group(0) @binding(7) var<storage, read_write> starts: array<u32>;
 @group(0) @binding(8) var<storage, read_write> gathered: array<u32>;
 
-fn first_at_least(bucket: u32, low: u32, high: u32) -> u32 {
-    var range = vec2(low, high);
-    while range.x < range.y {
-        let middle = range.x + (range.y - range.x) / 2u;
-        range = select(vec2(range.x, middle), vec2(middle + 1u, range.y), sort_keys[middle] < bucket);
+// The buckets of a tile's places.
+var<workgroup> tile_buckets: array<u32, TILE>;
+
+fn places_before(bucket: u32) -> u32 {
+    var places = 0u;
+    for (var step = TILE / 2u; step > 0u; step /= 2u) {
+        places += select(0u, step, tile_buckets[places + step - 1u] < bucket);
     }
-    return range.x;
+    return places + u32(tile_buckets[places] < bucket);
 }
 
 // A tile of places starts every bucket after the one before it, up to its own last. Mostly those
 // are about as many as its places, but a gap may be any number, so all threads share them.
 fn write_starts(first: u32, end: u32, count: u32) {
-    let first_bucket = select(sort_keys[max(first, 1u) - 1u] + 1u, 0u, first == 0u);
-    let end_bucket = select(sort_keys[max(end, 1u) - 1u], grid.cells.buckets, end == count) + 1u;
+    workgroupBarrier();
+    for (var item = 0u; item < ITEMS; item++) {
+        let place = first + striped(item);
+        tile_buckets[striped(item)] = select(grid.cells.buckets, bucket_in(sort_keys[place]), place < end);
+    }
+    workgroupBarrier();
+    let first_bucket = select(bucket_in(sort_keys[max(first, 1u) - 1u]) + 1u, 0u, first == 0u);
+    let end_bucket = select(tile_buckets[TILE - 1u], grid.cells.buckets, end == count) + 1u;
     for (var bucket = first_bucket + thread; bucket < end_bucket; bucket += THREADS) {
-        starts[bucket] = first_at_least(bucket, first, end);
+        starts[bucket] = first + places_before(bucket);
     }
 }
 

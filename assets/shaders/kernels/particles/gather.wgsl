@@ -1,7 +1,8 @@
-// Copies the live particles of the emitters that share a buffer out of the user's layout.
-// A particle's id comes from its index in that buffer, not from its place in the alive list.
+// Copies the live particles of a batch of emitters out of the user's layout.
+// A particle's id comes from its index in its buffer, not from its place in the alive list.
 
 #import bevy_gpu_sort::common::particle::{BILLBOARD, HALF_DIAGONAL, Look, TURN}
+#import bevy_gpu_sort::kernels::particles::inputs::input_word
 #import bevy_gpu_sort::workgroup::thread::THREADS
 
 const ABSENT: u32 = 0xffffffffu;
@@ -10,6 +11,8 @@ const ABSENT: u32 = 0xffffffffu;
 struct Emitter {
     world_from_local: mat4x4<f32>,
     tint: vec4<f32>,
+    // Which inputs hold the particles, the alive list and the count.
+    inputs: vec3<u32>,
     // A billboard's side, or else the radius to cull by.
     size: f32,
     style: u32,
@@ -33,12 +36,9 @@ struct Emitter {
 // The range of `emitters` that this dispatch serves.
 @group(0) @binding(0) var<uniform> batch: vec2<u32>;
 @group(0) @binding(1) var<storage, read> emitters: array<Emitter>;
-@group(0) @binding(2) var<storage, read> particles: array<u32>;
-@group(0) @binding(3) var<storage, read> alive: array<u32>;
-@group(0) @binding(4) var<storage, read> counts: array<u32>;
-@group(0) @binding(5) var<storage, read_write> owners: array<u32>;
-@group(0) @binding(6) var<storage, read_write> spheres: array<vec4<f32>>;
-@group(0) @binding(7) var<storage, read_write> looks: array<Look>;
+@group(0) @binding(2) var<storage, read_write> owners: array<u32>;
+@group(0) @binding(3) var<storage, read_write> spheres: array<vec4<f32>>;
+@group(0) @binding(4) var<storage, read_write> looks: array<Look>;
 
 fn emitter_of(workgroup: u32) -> Emitter {
     var range = batch;
@@ -49,21 +49,30 @@ fn emitter_of(workgroup: u32) -> Emitter {
     return emitters[range.x];
 }
 
-fn read_vec3(word: u32) -> vec3<f32> {
-    return bitcast<vec3<f32>>(vec3(particles[word], particles[word + 1u], particles[word + 2u]));
+struct Particle {
+    input: u32,
+    first_word: u32,
 }
 
-fn read_or(particle: u32, offset: u32, otherwise: f32) -> f32 {
+fn read_float(particle: Particle, offset: u32) -> f32 {
+    return bitcast<f32>(input_word(particle.input, particle.first_word + offset));
+}
+
+fn read_vec3(particle: Particle, offset: u32) -> vec3<f32> {
+    return vec3(read_float(particle, offset), read_float(particle, offset + 1u), read_float(particle, offset + 2u));
+}
+
+fn read_or(particle: Particle, offset: u32, otherwise: f32) -> f32 {
     if offset == ABSENT {
         return otherwise;
     }
-    return bitcast<f32>(particles[particle + offset]);
+    return read_float(particle, offset);
 }
 
-fn look_of(emitter: Emitter, particle: u32) -> Look {
+fn look_of(emitter: Emitter, particle: Particle) -> Look {
     var color = emitter.tint;
     if emitter.color_offset != ABSENT {
-        color *= vec4(read_vec3(particle + emitter.color_offset), read_or(particle + 3u, emitter.color_offset, 1.0));
+        color *= vec4(read_vec3(particle, emitter.color_offset), read_float(particle, emitter.color_offset + 3u));
     }
     color = clamp(color, vec4(0.0), vec4(vec3(65504.0), 1.0));
     let rotation = u32(fract(read_or(particle, emitter.rotation_offset, 0.0) / TURN) * 65536.0);
@@ -74,13 +83,13 @@ fn look_of(emitter: Emitter, particle: u32) -> Look {
 fn gather(emitter: Emitter, entry: u32) {
     var index = entry;
     if emitter.alive_offset != ABSENT {
-        index = alive[emitter.alive_offset + entry];
+        index = input_word(emitter.inputs.y, emitter.alive_offset + entry);
     }
     if index >= emitter.capacity {
         return;
     }
-    let particle = emitter.first_word + index * emitter.stride;
-    let position = emitter.world_from_local * vec4(read_vec3(particle + emitter.position_offset), 1.0);
+    let particle = Particle(emitter.inputs.x, emitter.first_word + index * emitter.stride);
+    let position = emitter.world_from_local * vec4(read_vec3(particle, emitter.position_offset), 1.0);
     let size = abs(emitter.size * read_or(particle, emitter.size_offset, 1.0));
     let id = emitter.first_id + index;
     owners[id] = emitter.number;
@@ -94,7 +103,7 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) wor
     let emitter = emitter_of(number);
     var count = emitter.max_count;
     if emitter.count_offset != ABSENT {
-        count = min(count, counts[emitter.count_offset]);
+        count = min(count, input_word(emitter.inputs.z, emitter.count_offset));
     }
     let entry = (number - emitter.first_workgroup) * THREADS + thread;
     if entry < count {
