@@ -11,8 +11,8 @@ use crate::{Order, SortKey};
 
 /// More bytes of pairs than this are split.
 const CACHED_BYTES: usize = 1 << 20;
-/// The pairs that one thread groups at a time, and the bytes that a run should have.
-const CHUNK: usize = 1 << 15;
+/// The bytes that one thread groups at a time, and that a run should have.
+const CHUNK_BYTES: usize = 1 << 18;
 const RUN_BYTES: usize = 1 << 17;
 const MAX_RUNS: usize = 256;
 
@@ -64,15 +64,16 @@ impl Ranking {
         mut values: &mut [V],
     ) {
         const EMPTY: [u64; 2] = [u64::MAX, 0];
+        let chunk = CHUNK_BYTES.div_ceil(size_of::<Pair<K, V>>());
         let join = |a: [u64; 2], b: [u64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
         let range_of = |keys: &[K]| keys.iter().map(|&key| [self.of(key); 2]).fold(EMPTY, join);
-        let [least, greatest] = keys.par_chunks(CHUNK).map(range_of).reduce(|| EMPTY, join);
+        let [least, greatest] = keys.par_chunks(chunk).map(range_of).reduce(|| EMPTY, join);
         let Some(top) = (greatest - least).checked_ilog2() else { return };
         let bits = (keys.len() * size_of::<Pair<K, V>>() / RUN_BYTES).min(MAX_RUNS).ilog2();
         let shift = (top + 1).saturating_sub(bits);
         let run_of = |key| (self.of(key) - least) >> shift;
 
-        let chunks: Vec<_> = (keys.par_chunks(CHUNK).zip(values.par_chunks(CHUNK)))
+        let chunks: Vec<_> = (keys.par_chunks(chunk).zip(values.par_chunks(chunk)))
             .map(|(keys, values)| Grouped::new(keys, values, run_of))
             .collect();
         let parts = |run| chunks.iter().map(move |chunk| chunk.part(run));
@@ -102,9 +103,10 @@ impl<K: Pod, V: Pod> Grouped<K, V> {
     fn new(keys: &[K], values: &[V], run_of: impl Fn(K) -> u64) -> Self {
         let (mut pairs, mut ends) = (bytemuck::zeroed_vec(keys.len()), [0; _]);
         radix::count(keys, std::slice::from_mut(&mut ends), &run_of);
-        let input = keys.iter().zip(values).map(|(&key, &value)| Pair(key, value));
-        input
-            .for_each(radix::scatterer(&mut pairs, &mut ends, |Pair(key, _)| run_of(key) as usize));
+        with_scratch(keys.len(), |zipped| {
+            zip_into(zipped, keys, values, |key| key);
+            radix::scatter(zipped, &mut pairs, &mut ends, |Pair(key, _)| run_of(key) as usize);
+        });
         Self { pairs, ends }
     }
 

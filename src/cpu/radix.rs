@@ -1,12 +1,14 @@
 //! A stable radix sort on one thread. It looks only at the bits in which codes differ, and of wide
 //! codes at the leading ones first, which tell most apart.
 
+use bytemuck::Pod;
+
 /// Up to this many items, comparing costs less than clearing and scanning counters.
 const FEW: usize = 64;
 
 /// Sorts by the bits of `code` that are in `mask`. Returns whichever of the two slices, which are of
 /// one length, ends up with the items.
-pub(super) fn sort<'a, T: Copy>(
+pub(super) fn sort<'a, T: Pod>(
     items: &'a mut [T],
     spare: &'a mut [T],
     mask: u64,
@@ -22,7 +24,7 @@ pub(super) fn sort<'a, T: Copy>(
     }
 }
 
-fn sort_by_digits<'a, T: Copy, const DIGITS: usize, const MAX_PASSES: usize>(
+fn sort_by_digits<'a, T: Pod, const DIGITS: usize, const MAX_PASSES: usize>(
     mut items: &'a mut [T],
     mut spare: &'a mut [T],
     mask: u64,
@@ -49,11 +51,7 @@ fn sort_by_digits<'a, T: Copy, const DIGITS: usize, const MAX_PASSES: usize>(
     for (pass, counters) in (0..).zip(counters) {
         let shift = shift + pass * DIGITS.ilog2();
         let digit_mask = (mask >> shift) as usize % DIGITS;
-        let mut place =
-            scatterer(spare, counters, |item| (code(item) >> shift) as usize & digit_mask);
-        let (fours, rest) = items.as_chunks::<4>();
-        fours.iter().for_each(|&four| four.into_iter().for_each(&mut place));
-        rest.iter().copied().for_each(place);
+        scatter(items, spare, counters, |item| (code(item) >> shift) as usize & digit_mask);
         std::mem::swap(&mut items, &mut spare);
     }
 
@@ -85,19 +83,28 @@ pub(super) fn count<T: Copy, const DIGITS: usize>(
     }
 }
 
-/// Gives a function that puts each item with those of its digit. `counters` come as the groups' sizes,
-/// and end up as their ends.
+/// Groups the items by digit. `counters` come as the groups' sizes, and end up as their ends.
 #[inline(always)]
-pub(super) fn scatterer<T: Copy, const DIGITS: usize>(
+pub(super) fn scatter<T: Pod, const DIGITS: usize>(
+    from: &[T],
     to: &mut [T],
     counters: &mut [u32; DIGITS],
     digit: impl Fn(T) -> usize,
-) -> impl FnMut(T) {
+) {
     let mut start = 0;
     counters.iter_mut().for_each(|count| start += std::mem::replace(count, start));
-    move |item| {
+    // Intel's cores wait for each store that misses the cache, but overlap such loads. So each place
+    // is read first.
+    let mut read = 0;
+    let mut put = |&item: &T| {
         let next = &mut counters[digit(item)];
-        let place = std::mem::replace(next, *next + 1);
-        to[place as usize] = item;
-    }
+        let place = &mut to[std::mem::replace(next, *next + 1) as usize];
+        read ^= bytemuck::bytes_of(place)[0];
+        *place = item;
+    };
+    // The compiler does not unroll this by itself.
+    let (fours, rest) = from.as_chunks::<4>();
+    fours.iter().for_each(|four| four.iter().for_each(&mut put));
+    rest.iter().for_each(put);
+    std::hint::black_box(read);
 }

@@ -1,22 +1,46 @@
 //! Getting a device and its results without blocking the page.
 
-use std::sync::mpsc::channel;
+use std::sync::mpsc::{Receiver, channel};
 
-use wgpu::{Backends, BufferUsages};
+use wgpu::{
+    Backends, BufferUsages,
+    rwh::{DisplayHandle, HandleError, HasDisplayHandle},
+};
 
 use crate::gpu::Gpu;
 
-/// Lets the browser deliver what the GPU has finished.
-pub async fn pause() {
-    #[cfg(target_family = "wasm")]
-    gloo_timers::future::TimeoutFuture::new(5).await;
+/// Waits for the GPU, and lets the browser deliver its results.
+pub async fn finish(gpu: &Gpu) {
+    let (sender, done) = channel();
+    gpu.queue.on_submitted_work_done(move || sender.send(()).unwrap());
+    wait_for(gpu, &done).await;
+}
+
+async fn wait_for<T>(gpu: &Gpu, receiver: &Receiver<T>) -> T {
+    loop {
+        #[cfg(target_family = "wasm")]
+        gloo_timers::future::TimeoutFuture::new(1).await;
+        gpu.device.poll(wgpu::PollType::Poll).unwrap();
+        if let Ok(message) = receiver.try_recv() {
+            return message;
+        }
+    }
+}
+
+#[derive(Debug)]
+struct WebDisplay;
+
+impl HasDisplayHandle for WebDisplay {
+    fn display_handle(&self) -> Result<DisplayHandle<'_>, HandleError> {
+        Ok(DisplayHandle::web())
+    }
 }
 
 /// With all that the adapter has, as Bevy asks for it.
 pub async fn connect(backends: Backends) -> (wgpu::Instance, wgpu::Adapter, Gpu) {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
         backends: if cfg!(target_family = "wasm") { backends } else { Backends::PRIMARY },
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
+        ..wgpu::InstanceDescriptor::new_with_display_handle(Box::new(WebDisplay))
     });
     // WebGL2 has no device without a canvas.
     #[cfg(target_family = "wasm")]
@@ -57,11 +81,8 @@ pub async fn run<const N: usize>(
         copy
     });
     gpu.queue.submit([encoder.finish()]);
-    let mut left = N;
-    while left > 0 {
-        gpu.device.poll(wgpu::PollType::Poll).unwrap();
-        pause().await;
-        left -= mapped.try_iter().map(Result::unwrap).count();
+    for _ in &copies {
+        wait_for(gpu, &mapped).await.unwrap();
     }
     copies.map(|copy| bytemuck::pod_collect_to_vec(&copy.get_mapped_range(..)))
 }

@@ -146,7 +146,7 @@ async fn every_variant_compiles() {
                     sorter.prepare(&spec, buffers.values(&values)).unwrap();
                 }
             }
-            browser::run(gpu, |_| (), [&gpu.upload(&[0u32])]).await;
+            browser::finish(gpu).await;
         }
         sorter
             .prepare(&SortSpec::keys::<u32>(9_000).with_values(16), buffers.values(&values))

@@ -70,7 +70,8 @@ impl Page {
     async fn run_until<T>(&mut self, mut outcome: impl FnMut(&mut Self) -> Option<T>) -> T {
         for _ in 0..5_000 {
             self.app.update();
-            browser::pause().await;
+            // Frames would otherwise pile up before a software GPU.
+            browser::finish(&headless::gpu(self.app.world())).await;
             if let Some(outcome) = outcome(self) {
                 return outcome;
             }
