@@ -33,14 +33,11 @@ pub fn spawn_emitters(
 }
 
 pub fn run(sizes: &[usize]) {
-    let mut probes = [Some(default()), None].map(|plugin| Probe::new(default(), plugin));
-    let mut spawned = 0;
     for cameras in [1, 4] {
+        let mut probes = [Some(default()), None].map(|plugin| Probe::new(default(), plugin));
         for probe in &mut probes {
-            (spawned..cameras)
-                .for_each(|_| _ = headless::camera(probe.world_mut(), 256, crate::eye()));
+            (0..cameras).for_each(|_| _ = headless::camera(probe.world_mut(), 256, crate::eye()));
         }
-        spawned = cameras;
         let scenes = [(0, 0, None)].into_iter().chain(sizes.iter().map(|&count| (1, count, None)));
         let more = [
             (1, 1_000_000, Some(DOTS)),

@@ -121,40 +121,24 @@ impl Kernel {
 pub(crate) struct Compiler {
     device: wgpu::Device,
     pub(super) count_table: CountTable,
-    sources: HashMap<&'static str, String>,
-    /// Modules that import the user's, and so are added with it.
-    user_modules: Vec<(&'static str, String)>,
-    composer: Mutex<Composer>,
+    /// Every file's path and text.
+    sources: Vec<(&'static str, String)>,
+    /// Made for the first kernel, since that takes a while and may be in the background.
+    composer: Mutex<Option<Composer>>,
     kernels: Mutex<HashMap<Variant, Result<Arc<Kernel>, SortError>>>,
 }
 
 impl Compiler {
     /// `edit` gets each file's path and text, and returns the text to use.
-    pub fn new(
-        device: &wgpu::Device,
-        edit: impl Fn(&str, &str) -> String,
-    ) -> Result<Self, SortError> {
-        let mut composer = Composer::default().with_capabilities(CAPABILITIES);
-        let mut sources = HashMap::new();
-        let mut user_modules = Vec::new();
-        for file in shaders::COMPUTE.iter().copied().flatten() {
-            let source = unroll(&edit(file.path, file.source));
-            if !source.contains("#define_import_path") {
-                sources.insert(file.path, source);
-            } else if source.contains(USER_MODULE) {
-                user_modules.push((file.path, source));
-            } else {
-                add_module(&mut composer, file.path, &source)?;
-            }
-        }
-        Ok(Self {
+    pub fn new(device: &wgpu::Device, edit: impl Fn(&str, &str) -> String) -> Self {
+        let files = shaders::COMPUTE.iter().copied().flatten();
+        Self {
             device: device.clone(),
             count_table: CountTable::new(device),
-            sources,
-            user_modules,
-            composer: Mutex::new(composer),
+            sources: files.map(|file| (file.path, unroll(&edit(file.path, file.source)))).collect(),
+            composer: Mutex::default(),
             kernels: Mutex::default(),
-        })
+        }
     }
 
     /// The outcome, if the kernel has been compiled already.
@@ -171,19 +155,36 @@ impl Compiler {
         })
     }
 
+    /// Adds the modules that import the user's, or else those that do not.
+    fn add_modules(&self, composer: &mut Composer, with_user: bool) -> Result<(), SortError> {
+        let is_wanted = |source: &str| {
+            source.contains("#define_import_path") && source.contains(USER_MODULE) == with_user
+        };
+        let mut modules = self.sources.iter().filter(|(_, source)| is_wanted(source));
+        modules.try_for_each(|(path, source)| add_module(composer, path, source))
+    }
+
     fn compose(&self, variant: &Variant) -> Result<naga::Module, SortError> {
-        let mut composer = self.composer.lock().unwrap();
+        let mut slot = self.composer.lock().unwrap();
+        let composer = match &mut *slot {
+            Some(composer) => composer,
+            None => {
+                let mut composer = Composer::default().with_capabilities(CAPABILITIES);
+                self.add_modules(&mut composer, false)?;
+                slot.insert(composer)
+            }
+        };
         if let Some(user) = &variant.user {
             add_module(
-                &mut composer,
+                composer,
                 "your WGSL",
                 &format!("#define_import_path {USER_MODULE}\n{user}"),
             )?;
-            self.user_modules
-                .iter()
-                .try_for_each(|(path, source)| add_module(&mut composer, path, source))?;
+            self.add_modules(composer, true)?;
         }
-        compose_with(&mut composer, variant.path, &self.sources[variant.path], variant.defs())
+        let (path, source) = (self.sources.iter().find(|(path, _)| *path == variant.path))
+            .expect("a kernel that is in `shaders.rs`");
+        compose_with(composer, path, source, variant.defs())
     }
 
     fn compile(&self, variant: &Variant, mut module: naga::Module) -> Kernel {

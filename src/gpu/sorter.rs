@@ -55,7 +55,7 @@ impl Sorter {
             device: device.clone(),
             limits,
             tuning,
-            compiler: Compiler::new(device, edit)?,
+            compiler: Compiler::new(device, edit),
             scratch: ScratchPool::default(),
         })))
     }

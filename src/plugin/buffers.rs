@@ -161,6 +161,14 @@ impl<T: Pod + PartialEq> PagedArray<T> {
         self.gpu.binding()
     }
 
+    /// Lets go of memory far beyond `length`, for when the array may go without an [`upload`](Self::upload).
+    pub fn trim(&mut self, length: u32) {
+        if capacity_for(length, self.gpu.capacity) < self.gpu.capacity {
+            self.gpu = GpuArray::default();
+        }
+        self.shrink_to(capacity_for(length, self.values.len() as u32));
+    }
+
     fn shrink_to(&mut self, capacity: u32) {
         if self.values.len() > capacity as usize {
             self.values.truncate(capacity as usize);

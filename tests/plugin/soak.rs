@@ -5,8 +5,10 @@
 use std::collections::VecDeque;
 
 use bevy::{
-    camera::visibility::NoCpuCulling, diagnostic::FrameCount, prelude::*,
-    render::storage::ShaderBuffer,
+    camera::visibility::NoCpuCulling,
+    diagnostic::FrameCount,
+    prelude::*,
+    render::{RenderApp, storage::ShaderBuffer},
 };
 use bevy_gpu_sort::{NoOrder, SortId, prelude::*};
 use fastrand::Rng;
@@ -22,6 +24,7 @@ const COLORS: [LinearRgba; 4] = [RED, GREEN, BLUE, WHITE];
 /// From the middle of the scene to a camera, and the size that covers its middle pixel from there.
 const AWAY: f32 = 500.0;
 const SIZE: f32 = 40.0;
+const AT_REST: usize = 50;
 /// How many frames a result from the GPU may be late.
 const REMEMBERED_FRAMES: usize = 12;
 
@@ -221,14 +224,18 @@ impl Soak {
         allocations.iter().filter(|it| it.name.starts_with("gpu_sort")).map(|it| it.size).sum()
     }
 
-    /// Goes to a scene of this size, and returns the bytes in use on the GPU and on the heap.
-    fn rest(&mut self, count: usize) -> [u64; 2] {
+    /// Goes to a scene of this size, and returns the bytes in use on the GPU. The meshes are ordered
+    /// by the GPU at first, and then by the CPU among particles.
+    fn rest(&mut self, count: usize) -> u64 {
         self.resize_objects(count);
         self.resize_emitters(0, 0);
-        self.resize_emitters(1, count);
         self.resize_cameras(1);
+        if count > AT_REST {
+            self.check_frame();
+        }
+        self.resize_emitters(1, count);
         (0..5).for_each(|_| self.check_frame());
-        [self.gpu_memory(), HEAP.allocated() as u64]
+        self.gpu_memory()
     }
 
     /// Has every pipeline and kernel compile, since those frames have a test of their own.
@@ -247,34 +254,49 @@ impl Soak {
     }
 }
 
-/// Returns the heap's size after each round.
-fn soak(scene: Scene, rounds: usize, frames: usize, peak: usize) -> Vec<u64> {
+/// Each round is `frames` of changes, then a peak, then a rest.
+fn soak(scene: Scene, rounds: usize, frames: usize, peak: usize) -> Scene {
     let mut soak = Soak::new(scene);
     soak.warm_up();
-    let [at_first, _] = soak.rest(50);
-    let round = |round| {
+    let at_first = soak.rest(AT_REST);
+    for _ in 0..rounds {
         for _ in 0..frames {
             (0..2).for_each(|_| soak.change_something(peak / 20));
             soak.check_frame();
         }
-        let ([at_peak, _], [at_rest, heap]) = (soak.rest(peak), soak.rest(50));
-        println!(
-            "round {round}: GPU {at_first} at first, {at_peak} at the peak, {at_rest} at rest; heap {heap}"
-        );
-        assert!(at_rest <= 2 * at_first && at_rest < at_peak / 4);
-        heap
+        let (at_peak, at_rest) = (soak.rest(peak), soak.rest(AT_REST));
+        println!("GPU bytes: {at_first} at first, {at_peak} at the peak, {at_rest} at rest");
+        assert!(at_rest <= at_first * 3 / 2 && at_rest < at_peak / 4);
+    }
+    soak.scene
+}
+
+/// The bytes that the plugin's resources hold. Bevy's own are left out, since it keeps its peak.
+fn weigh_heap(mut scene: Scene) -> usize {
+    let before = HEAP.allocated();
+    let remove_ours = |world: &mut World| {
+        let ours = world.iter_resources().map(|(info, _)| info);
+        let ours = ours.filter(|info| info.name().starts_with("bevy_gpu_sort"));
+        Vec::from_iter(ours.map(|info| info.id()))
+            .into_iter()
+            .for_each(|id| _ = world.remove_resource_by_id(id));
     };
-    (0..rounds).map(round).collect()
+    remove_ours(scene.world_mut());
+    remove_ours(scene.sub_app_mut(RenderApp).world_mut());
+    before - HEAP.allocated()
 }
 
 #[test]
 fn a_short_soak_keeps_every_order_and_gives_memory_back() {
-    Scene::both_ways(|scene| _ = soak(scene, 1, 50, 12_000));
+    Scene::both_ways(|scene| drop(soak(scene, 1, 50, 12_000)));
 }
 
 #[test]
 #[ignore = "for a real GPU, and to be run alone since it weighs the heap"]
 fn ten_thousand_frames_keep_every_order_in_flat_memory() {
-    let heaps = soak(Scene::with(true, default(), |_| ()), 10, 1_000, 100_000);
-    assert!(heaps[9] <= heaps[4] + heaps[4] / 20, "{heaps:?}");
+    let [early, late] = [(1, 200), (10, 1_000)]
+        .map(|(rounds, frames)| weigh_heap(soak(Scene::new(), rounds, frames, 50_000)));
+    println!("Heap bytes: {early} after 200 frames, {late} after 10,000");
+    // The longer run may have compiled kernels for a few more sizes.
+    assert!(0 < late && late <= early + early / 4);
 }

@@ -190,6 +190,7 @@ pub(super) fn take_items(
                 .flat_map(|visible| dirty.iter_to_dequeue(view.retained_view_entity, visible));
             dequeued.filter_map(|entity| table.ids.get(entity)).for_each(|&id| members.remove(id));
         }
+        members.by_id.trim(table.length);
         if has_oit || table.length == 0 {
             continue;
         }

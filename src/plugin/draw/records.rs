@@ -51,6 +51,7 @@ pub(super) fn queue(
     for (entity, draw) in draws.iter_mut() {
         let count = draw.sequence.listed.len() as u32 + draw.streamed_members();
         if count == 0 {
+            draw.records = default();
             continue;
         }
         let Records { records, listed, bind_group } = &mut draw.records;

@@ -285,6 +285,9 @@ impl ViewDraw {
                 .filter(|(_, member)| is_unstreamed(member.kind))
                 .map(|(id, _)| id)
                 .collect();
+            if strategy.streams.is_empty() && !self.sequence.strategy.streams.is_empty() {
+                self.streams = default();
+            }
             self.sequence.strategy = strategy;
         }
         can_stream

@@ -225,6 +225,7 @@ pub(crate) fn extract_entities(
     let table = table.into_inner().into_inner();
     table.length = sorted.ids.len();
     table.released.clear();
+    table.released.shrink_to(table.length as usize);
 
     // The table is new, perhaps after the device was lost, or holds mostly audiences no longer in use.
     if table.audiences.is_empty() || table.audiences.len() > 2 * table.length as usize + 64 {
@@ -259,4 +260,6 @@ pub(crate) fn extract_entities(
     }
     changes.iter_mut().for_each(|changes| table.apply(changes));
     table.ids.shrink_to(4 * table.ids.len());
+    table.bounds.trim(table.length);
+    table.biases.trim(table.length);
 }
