@@ -34,10 +34,11 @@ macro_rules! sort_keys {
         const _: () = {
             const SIGN_BIT: $bits = 1 << (<$bits>::BITS - 1);
 
+            /// The high word's flip, and below it all bits or none.
             #[inline]
             fn flip(order: Order) -> $bits {
-                let sign = if KeyType::$kind == KeyType::Signed { SIGN_BIT } else { 0 };
-                if order == Order::Descending { !sign } else { sign }
+                let [high, low] = [KeyType::$kind, KeyType::Unsigned].map(|kind| u64::from(kind.flip(order)));
+                ((high << 32 | low) >> (64 - <$bits>::BITS)) as $bits
             }
 
             impl SortKey for $key {}
@@ -81,13 +82,12 @@ macro_rules! sort_keys {
 sort_keys!(u32, f32, u32: Unsigned, i32: Signed, f32: Float);
 sort_keys!(u64, f64, u64: Unsigned, i64: Signed, f64: Float);
 
-const SIGN_BIT: u32 = 1 << 31;
-
 impl KeyType {
     /// The bits of a key's high word that kernels invert. Descending by inversion, not by reversal,
     /// keeps a sort stable.
+    #[inline]
     pub(crate) fn flip(self, order: Order) -> u32 {
-        let sign = if self == Self::Signed { SIGN_BIT } else { 0 };
+        let sign = if self == Self::Signed { 1 << 31 } else { 0 };
         match order {
             Order::Ascending => sign,
             Order::Descending => !sign,

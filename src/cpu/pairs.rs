@@ -34,11 +34,24 @@ impl Ranking {
 
     /// The slices must be of one length.
     pub fn sort<K: SortKey, V: Pod + Send + Sync>(self, keys: &mut [K], values: &mut [V]) {
-        if size_of_val(keys) + size_of_val(values) > CACHED_BYTES {
+        if let Some((keys, values)) = self.sort_if_cached(keys, values) {
             self.sort_in_runs(keys, values);
-        } else if keys.len() > 1 {
+        }
+    }
+
+    /// Gives the slices back if they are too large for that.
+    fn sort_if_cached<'a, K: SortKey, V: Pod>(
+        self,
+        keys: &'a mut [K],
+        values: &'a mut [V],
+    ) -> Option<(&'a mut [K], &'a mut [V])> {
+        if size_of_val(keys) + size_of_val(values) > CACHED_BYTES {
+            return Some((keys, values));
+        }
+        if keys.len() > 1 {
             self.sort_in_cache(keys, values);
         }
+        None
     }
 
     fn sort_in_cache<K: SortKey, V: Pod>(self, keys: &mut [K], values: &mut [V]) {
@@ -58,10 +71,10 @@ impl Ranking {
         sharing.into_iter().zip(places).for_each(|(key, place)| *place = key);
     }
 
-    fn sort_in_runs<K: SortKey, V: Pod + Send + Sync>(
+    fn sort_in_runs<'a, K: SortKey, V: Pod + Send + Sync>(
         self,
-        mut keys: &mut [K],
-        mut values: &mut [V],
+        mut keys: &'a mut [K],
+        mut values: &'a mut [V],
     ) {
         const EMPTY: [u64; 2] = [u64::MAX, 0];
         let chunk = CHUNK_BYTES.div_ceil(size_of::<Pair<K, V>>());
@@ -82,14 +95,18 @@ impl Ranking {
             Some((run, keys.split_off_mut(..length)?, values.split_off_mut(..length)?))
         };
         let runs: Vec<_> = (0..1 << bits).filter_map(take_run).collect();
-        runs.into_par_iter().for_each(|(run, keys, values)| {
+        let fill = |(run, keys, values): (usize, &'a mut [K], &'a mut [V])| {
             let mut start = 0;
             for part in parts(run) {
                 unzip_into(part, &mut keys[start..], &mut values[start..], |key| key);
                 start += part.len();
             }
-            self.sort(keys, values);
-        });
+            self.sort_if_cached(keys, values)
+        };
+        let large_runs: Vec<_> = runs.into_par_iter().filter_map(fill).collect();
+        // Each of those makes a copy of its own.
+        drop(chunks);
+        large_runs.into_par_iter().for_each(|(keys, values)| self.sort_in_runs(keys, values));
     }
 }
 

@@ -163,10 +163,12 @@ impl<T: Pod + PartialEq> PagedArray<T> {
 
     /// Lets go of memory far beyond `length`, for when the array may go without an [`upload`](Self::upload).
     pub fn trim(&mut self, length: u32) {
-        if capacity_for(length, self.gpu.capacity) < self.gpu.capacity {
+        let capacity = capacity_for(length, self.values.len() as u32);
+        if (capacity as usize) < self.values.len() {
+            // The buffer may still hold what the dropped pages were to clear.
             self.gpu = GpuArray::default();
+            self.shrink_to(capacity);
         }
-        self.shrink_to(capacity_for(length, self.values.len() as u32));
     }
 
     fn shrink_to(&mut self, capacity: u32) {

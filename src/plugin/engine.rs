@@ -18,10 +18,10 @@ use bevy::{
 use encase::ShaderSize;
 use wgpu::BufferBinding;
 
-use super::{GpuSortSystems, Prepare, activity::is_active};
+use super::{GpuSortSystems, Prepare, activity::is_active, order::COUNT_WORD};
 use crate::gpu::{
     PreparedSort, SortBuffers, Sorter,
-    buffers::create_storage,
+    buffers::{WORD, create_storage},
     compile::{Checks, Kernel, Variant},
     plan::Plan,
     tuning::{Shape, Tuning},
@@ -183,7 +183,7 @@ impl Engine {
     }
 
     pub fn is_compiling(&self) -> bool {
-        self.compiling.is_some()
+        self.compiling.as_ref().is_some_and(|task| !task.is_finished())
     }
 
     /// The kernel in `path`, which has no variants.
@@ -277,8 +277,9 @@ fn record(engine: If<ResMut<Engine>>, mut context: RenderContext) {
     span.end(encoder);
 
     engine.after.drain(..).for_each(|encode| encode(encoder));
+    let count = u64::from(COUNT_WORD) * WORD;
     for (name, draw_args) in engine.counts.drain(..) {
         let draw_args = bevy::render::render_resource::Buffer::from(draw_args);
-        diagnostics.record_u32(encoder, &draw_args.slice(4..8), name);
+        diagnostics.record_u32(encoder, &draw_args.slice(count..count + WORD), name);
     }
 }

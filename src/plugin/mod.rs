@@ -12,6 +12,7 @@ pub(crate) mod entities;
 pub(crate) mod gameplay;
 pub(crate) mod grids;
 mod keyed_id;
+mod lists;
 pub(crate) mod nearby;
 mod order;
 pub(crate) mod particles;

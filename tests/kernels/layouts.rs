@@ -252,6 +252,18 @@ fn the_cpu_sorts_inputs_that_it_splits_first() {
 }
 
 #[test]
+fn the_cpu_sorts_keys_that_crowd_one_run_after_another() {
+    let mut rng = Rng::with_seed(1);
+    let outliers = (15..64).step_by(8).map(|bit| 1u64 << bit);
+    let mut keys: Vec<_> = outliers.chain((0..300_000).map(|_| rng.u64(..256))).collect();
+    let mut expected: Vec<_> = keys.iter().copied().zip(0u32..).collect();
+    expected.sort();
+    let mut indices = vec![0u32; keys.len()];
+    cpu::sort_by_key(&SortSpec::indices::<u64>(u32::MAX), &mut keys, &mut indices).unwrap();
+    assert!(keys.into_iter().zip(indices).eq(expected));
+}
+
+#[test]
 #[ignore = "for a real GPU"]
 fn ten_thousand_random_layouts() {
     std::thread::scope(|scope| {

@@ -232,3 +232,18 @@ fn a_clone_of_an_entity_gets_an_id_of_its_own() {
     app.world_mut().despawn(clone);
     assert_eq!(order(&app, origin).unwrap(), [(original, 2.0)]);
 }
+
+#[test]
+fn an_origin_that_comes_back_inherits_no_earlier_result() {
+    let mut scene = Scene::new();
+    scene.spawn((DepthSorted, at(2.0)));
+    let origin = scene.spawn(SortOrigin::nearest_first().on_gpu());
+    await_order(&mut scene, origin);
+    scene.entity(origin).remove::<SortOrigin>();
+    (0..5).for_each(|_| drop(scene.frame()));
+    scene.entity(origin).insert(SortOrigin::nearest_first().only::<Enemy>().on_gpu());
+    for _ in 0..5 {
+        scene.frame();
+        assert_eq!(order(&scene, origin).unwrap_or_default(), []);
+    }
+}

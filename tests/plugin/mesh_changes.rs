@@ -9,7 +9,7 @@ use bevy_gpu_sort::{GpuSortDiagnostics as Counts, prelude::*};
 
 use crate::{
     frame::{SIDE, blend},
-    scene::{BLUE, GREEN, RED, Scene, WHITE, at, glass, other_glass},
+    scene::{BLUE, GREEN, RED, Scene, WHITE, at, glass, other_glass, puff},
 };
 
 fn taken(scene: &Scene) -> u32 {
@@ -199,4 +199,36 @@ fn transmissive_materials_and_cameras_with_oit_are_left_to_bevy() {
         assert_eq!(taken(&scene), 0);
         assert!(!view.has_color(SIDE / 2, SIDE / 2, blend([])));
     }
+}
+
+#[test]
+fn meshes_that_go_while_the_cpu_orders_them_leave_no_ghost() {
+    let mut scene = Scene::new();
+    let first = scene.marked(2.0, glass(RED));
+    let clones = |scene: &mut Scene, count| {
+        Vec::from_iter((0..count).map(|_| scene.entity(first).clone_and_spawn()))
+    };
+    scene.world_mut().spawn_batch(vec![DepthSorted; 2_000]);
+    let mut doomed = clones(&mut scene, 2_000);
+    scene.settle();
+    let emitter = scene.emitter(&[puff(1.0, GREEN)]);
+    scene.settle();
+    doomed.extend(clones(&mut scene, 8_000));
+    scene.frame();
+    doomed.into_iter().for_each(|entity| scene.entity(entity).despawn());
+    scene.frame();
+
+    scene.world_mut().spawn_batch(vec![(DepthSorted, at(3.0)); 2_000]);
+    scene.entity(emitter).despawn();
+    scene.view().assert_layers([RED]);
+}
+
+#[test]
+fn an_idle_plugin_is_not_compiling() {
+    let mut scene = Scene::with(true, default(), |_| ());
+    let entity = scene.spawn(DepthSorted);
+    scene.frame();
+    scene.entity(entity).despawn();
+    scene.settle();
+    assert_eq!(scene.count(Counts::KERNELS_COMPILING), 0);
 }

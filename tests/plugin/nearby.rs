@@ -11,12 +11,16 @@ use crate::point_sets::{self, Point, distance_squared, within};
 #[derive(Component)]
 struct Enemy;
 
+#[derive(Component)]
+struct Pooled;
+
 fn app(points: &[Point], axes: GridAxes) -> (App, Vec<Entity>) {
     let mut app = App::new();
     app.add_plugins((
         TransformPlugin,
         NearbyPlugin::<Enemy>::new(CellSize::new(1.0).unwrap()).axes(axes),
     ));
+    app.world_mut().register_disabling_component::<Pooled>();
     app.world_mut().spawn(Transform::IDENTITY);
     let enemies = points.iter().map(|&point| (Enemy, Transform::from_translation(point.into())));
     let entities = app.world_mut().spawn_batch(enemies).collect();
@@ -72,6 +76,13 @@ fn an_entity_that_is_disabled_or_loses_its_marker_vanishes_at_once() {
     assert_eq!(ask(&mut app, [0.0; 3], 1.0, 1), [[entities[1]], [entities[1]]]);
     app.update();
     app.world_mut().entity_mut(entities[1]).remove::<Enemy>();
+    assert_eq!(ask(&mut app, [0.0; 3], 2.0, 1), [[entities[2]], [entities[2]]]);
+    app.update();
+    app.world_mut().entity_mut(entities[2]).insert(Pooled);
+    assert_eq!(ask(&mut app, [0.0; 3], 2.0, 1), [[], []]);
+    app.update();
+    app.world_mut().entity_mut(entities[2]).remove::<Pooled>();
+    app.update();
     assert_eq!(ask(&mut app, [0.0; 3], 2.0, 1), [[entities[2]], [entities[2]]]);
 }
 

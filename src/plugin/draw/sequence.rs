@@ -38,6 +38,7 @@ use crate::{
         engine::Engine,
         entities::table::EntityTable,
         keyed_id::KeyedId,
+        lists::emptied,
         views::{SortView, SortViews},
     },
 };
@@ -88,8 +89,7 @@ impl Sequence {
 
     fn clear(&mut self) {
         fn clear<T>(list: &mut Vec<T>) {
-            list.shrink_to(4 * list.len());
-            list.clear();
+            emptied(list, list.len());
         }
         clear(&mut self.steps);
         clear(&mut self.proxies);

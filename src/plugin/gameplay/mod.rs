@@ -20,7 +20,7 @@ pub(super) fn build(app: &mut App) {
     app.init_resource::<SortedEntities>()
         .init_resource::<FrameCount>()
         .init_resource::<readback::Requests>()
-        .add_systems(First, readback::receive.run_if(update::has_work))
+        .add_systems(First, readback::receive.run_if(readback::has_mail))
         .add_systems(
             PostUpdate,
             (

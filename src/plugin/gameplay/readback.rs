@@ -62,12 +62,16 @@ pub(super) struct Request {
 #[derive(Resource, Clone, Default)]
 pub(super) struct Inbox(Arc<Mutex<EntityHashMap<Sorted>>>);
 
+pub(super) fn has_mail(inbox: Option<Res<Inbox>>) -> bool {
+    inbox.is_some_and(|inbox| !inbox.0.lock().unwrap().is_empty())
+}
+
 pub(super) fn receive(
-    inbox: If<Res<Inbox>>,
+    inbox: Res<Inbox>,
     requests: Res<Requests>,
     mut sorted: ResMut<SortedEntities>,
 ) {
-    for (origin, result) in inbox.0.0.lock().unwrap().drain() {
+    for (origin, result) in inbox.0.lock().unwrap().drain() {
         if requests.contains_key(&origin) && sorted.ids.same_numbering(result.stamp) {
             sorted.results.insert(origin, result);
         }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     SortId, SortOrigin, SortedEntities,
     key::Encoding,
-    plugin::{engine::GpuAvailable, keyed_id::KeyedId, viewpoint::Ruler},
+    plugin::{engine::GpuAvailable, keyed_id::KeyedId, lists::emptied, viewpoint::Ruler},
 };
 
 pub(super) fn renumber(world: &mut World) {
@@ -104,14 +104,13 @@ pub(super) fn sort_origins(
             let positions =
                 positions.entry(filter.marker).or_insert_with(|| (filter.positions)(world));
             let mut pairs = result.take().map(|sorted| sorted.pairs).unwrap_or_default();
-            pairs.clear();
-            pairs.shrink_to(2 * positions.len());
             let keyed = |&(id, position): &(u32, Vec3)| {
                 let distance =
                     if position.is_finite() { ruler.measure(position) } else { f32::NAN };
                 KeyedId::new(distance.encode(order), id)
             };
-            pairs.extend(positions.iter().filter(|&&(id, _)| id != own_id).map(keyed));
+            emptied(&mut pairs, positions.len())
+                .extend(positions.iter().filter(|&&(id, _)| id != own_id).map(keyed));
             keep_first_sorted(&mut pairs, limit);
             result = Some(Sorted { frame, stamp, order, pairs });
         }

@@ -8,6 +8,7 @@ use super::{Neighbour, search::Search};
 use crate::{
     CellSize, GridAxes,
     cell::{OUTERMOST_CELL, bucket_of},
+    plugin::lists::emptied,
 };
 
 /// A search measures this many blocks at a time, which covers most rows of cells.
@@ -157,8 +158,9 @@ impl PointGrid {
                 point,
                 if is_last { f32::INFINITY } else { to_bounds + beyond },
             ));
+            let has_seen_all = is_last || found.len() == self.points.len();
             keep_nearest(&mut found, k, &exists);
-            if found.len() == k || is_last {
+            if found.len() == k || has_seen_all {
                 return found;
             }
             beyond = (beyond * 1.5).max(to_bounds * f32::EPSILON).max(f32::MIN_POSITIVE);
@@ -184,11 +186,4 @@ fn keep_nearest(found: &mut Vec<Neighbour>, k: usize, exists: impl Fn(Entity) ->
     }
     found.truncate(k);
     found.sort_unstable_by_key(key);
-}
-
-/// Empties a list, and lets go of memory far beyond `room` elements.
-fn emptied<T>(list: &mut Vec<T>, room: usize) -> &mut Vec<T> {
-    list.clear();
-    list.shrink_to(4 * room);
-    list
 }

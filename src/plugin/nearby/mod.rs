@@ -6,7 +6,7 @@ mod search;
 use std::marker::PhantomData;
 
 use bevy::{
-    ecs::{entity_disabling::Disabled, system::SystemParam},
+    ecs::{entity_disabling::DefaultQueryFilters, system::SystemParam, world::DeferredWorld},
     prelude::*,
 };
 
@@ -51,13 +51,8 @@ impl<M> NearbyPlugin<M> {
 impl<M: Component> Plugin for NearbyPlugin<M> {
     fn build(&self, app: &mut App) {
         let grid = PointGrid::new(self.cell_size, self.axes);
-        app.insert_resource(Index::<M> { grid, has_lost_some: false, marker: PhantomData })
-            .add_observer(|_: On<Remove, M>, mut index: ResMut<Index<M>>| {
-                index.has_lost_some = true
-            })
-            .add_observer(|_: On<Add, Disabled>, mut index: ResMut<Index<M>>| {
-                index.has_lost_some = true
-            })
+        app.insert_resource(Index::<M> { grid, is_stale: true, marker: PhantomData })
+            .add_systems(PreStartup, watch_members::<M>)
             .configure_sets(PostUpdate, GpuSortSystems::Gameplay.after(TransformSystems::Propagate))
             .add_systems(PostUpdate, rebuild::<M>.in_set(GpuSortSystems::Gameplay));
     }
@@ -66,33 +61,44 @@ impl<M: Component> Plugin for NearbyPlugin<M> {
 #[derive(Resource)]
 struct Index<M: Component> {
     grid: PointGrid,
-    /// Since the grid was built. Otherwise what it finds needs no looking up.
-    has_lost_some: bool,
+    /// Whether a member has left or come back since the grid was built. Otherwise what the grid finds
+    /// needs no looking up.
+    is_stale: bool,
     marker: PhantomData<M>,
+}
+
+/// At start-up, when the app's own disabling components are known.
+fn watch_members<M: Component>(world: &mut World) {
+    fn mark_stale<M: Component>(entity: Entity, world: &mut DeferredWorld) {
+        if world.get::<M>(entity).is_some() {
+            world.resource_mut::<Index<M>>().is_stale = true;
+        }
+    }
+    let needed = [world.register_component::<M>(), world.register_component::<GlobalTransform>()];
+    let disabling = Vec::from_iter(world.resource::<DefaultQueryFilters>().disabling_ids());
+    let on_add = |add: On<Add>, mut world: DeferredWorld| mark_stale::<M>(add.entity, &mut world);
+    let on_remove =
+        |remove: On<Remove>, mut world: DeferredWorld| mark_stale::<M>(remove.entity, &mut world);
+    world.spawn(Observer::new(on_add).with_components(disabling.clone()));
+    world.spawn(Observer::new(on_remove).with_components(disabling).with_components(needed));
 }
 
 fn rebuild<M: Component>(
     mut index: ResMut<Index<M>>,
     members: Query<(Entity, &GlobalTransform), With<M>>,
     changed: Query<(), (With<M>, Or<(Added<M>, Changed<GlobalTransform>)>)>,
-    mut enabled: RemovedComponents<Disabled>,
-    mut previous_count: Local<usize>,
 ) {
-    let count = members.count();
-    if (std::mem::replace(&mut *previous_count, count) != count) | (enabled.read().count() > 0)
-        || !changed.is_empty()
-    {
+    if std::mem::take(&mut index.is_stale) || !changed.is_empty() {
         index
             .grid
             .rebuild(members.iter().map(|(entity, transform)| (entity, transform.translation())));
     }
-    index.has_lost_some = false;
 }
 
 /// Finds entities with `M` near a point. It needs a [`NearbyPlugin<M>`].
 ///
 /// Positions are the `GlobalTransform`s as of the latest [`GpuSortSystems::Gameplay`]. Entities that
-/// have been despawned or have lost `M` since are left out, and so are positions that are not finite.
+/// have been despawned or disabled or have lost `M` since are left out, and so are positions that are not finite.
 #[derive(SystemParam)]
 pub struct Nearby<'w, 's, M: Component> {
     index: Res<'w, Index<M>>,
@@ -127,6 +133,6 @@ impl<M: Component> Nearby<'_, '_, M> {
     }
 
     fn exists(&self, entity: Entity) -> bool {
-        !self.index.has_lost_some || self.members.contains(entity)
+        !self.index.is_stale || self.members.contains(entity)
     }
 }

@@ -29,7 +29,7 @@ fn write_starts(first: u32, end: u32, count: u32) {
     workgroupBarrier();
     for (var item = 0u; item < ITEMS; item++) {
         let place = first + striped(item);
-        tile_buckets[striped(item)] = select(grid.cells.buckets, bucket_in(sort_keys[place]), place < end);
+        tile_buckets[striped(item)] = select(grid.cells.buckets, bucket_in(sort_keys[min(place, max(end, 1u) - 1u)]), place < end);
     }
     workgroupBarrier();
     let first_bucket = select(bucket_in(sort_keys[max(first, 1u) - 1u]) + 1u, 0u, first == 0u);
