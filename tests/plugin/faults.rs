@@ -1,4 +1,4 @@
-//! A device that is lost, and one that cannot compute.
+//! A device that is lost, one that cannot compute, and work that is abandoned.
 
 use bevy::{
     camera::visibility::NoCpuCulling,
@@ -130,4 +130,18 @@ fn without_compute_shaders_meshes_and_gameplay_are_ordered_on_the_cpu() {
     let log = LOG.lock().unwrap().clone();
     let warnings: Vec<_> = log.lines().filter(|line| line.contains("No GPU sorting: ")).collect();
     assert!(matches!(warnings[..], [line] if line.contains("Particles")), "{warnings:?}");
+}
+
+#[test]
+fn a_kernel_that_nothing_needs_any_more_stops_counting_as_compiling() {
+    let mut scene = Scene::with(true, default(), |_| ());
+    let (camera, keys) = (scene.camera, scene.buffer(&[0u32; 4_096]));
+    // Frames without a camera are so short that the kernel outlasts the plugin's last ones.
+    scene.entity(camera).despawn();
+    scene.settle_frame();
+    let sort = scene.spawn(BufferSort::new(SortSpec::keys::<u32>(4_096), keys));
+    scene.update();
+    scene.entity(sort).despawn();
+    scene.settle_frame();
+    assert_eq!(scene.count(GpuSortDiagnostics::KERNELS_COMPILING), 0);
 }

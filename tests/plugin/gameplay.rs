@@ -239,11 +239,15 @@ fn an_origin_that_comes_back_inherits_no_earlier_result() {
     scene.spawn((DepthSorted, at(2.0)));
     let origin = scene.spawn(SortOrigin::nearest_first().on_gpu());
     await_order(&mut scene, origin);
+    // This frame's result is still on its way when the origin goes.
+    scene.update();
     scene.entity(origin).remove::<SortOrigin>();
     (0..5).for_each(|_| drop(scene.frame()));
     scene.entity(origin).insert(SortOrigin::nearest_first().only::<Enemy>().on_gpu());
+    // As if a system in `Update` had done that.
+    scene.world_mut().run_schedule(PostUpdate);
     for _ in 0..5 {
-        scene.frame();
+        scene.update();
         assert_eq!(order(&scene, origin).unwrap_or_default(), []);
     }
 }

@@ -222,13 +222,3 @@ fn meshes_that_go_while_the_cpu_orders_them_leave_no_ghost() {
     scene.entity(emitter).despawn();
     scene.view().assert_layers([RED]);
 }
-
-#[test]
-fn an_idle_plugin_is_not_compiling() {
-    let mut scene = Scene::with(true, default(), |_| ());
-    let entity = scene.spawn(DepthSorted);
-    scene.frame();
-    scene.entity(entity).despawn();
-    scene.settle();
-    assert_eq!(scene.count(Counts::KERNELS_COMPILING), 0);
-}
