@@ -65,7 +65,7 @@ fn watch(scene: &str, spawn: fn(&mut World), sign: Option<DiagnosticPath>) {
     ];
     for (case, time) in cases.into_iter().filter_map(|(case, time)| Some((case, time?))) {
         let cpu = time.as_secs_f64() * 1e3;
-        report(scene, COUNT, case, &Measurement { cpu, gpu: 0.0, sort: 0.0, draws: 0 });
+        report(scene, COUNT, case, &Measurement { cpu, ..default() });
     }
 }
 

@@ -70,12 +70,7 @@ fn on_cpu(count: usize, origin: Option<SortOrigin>) -> Measurement {
         None => _ = app.add_systems(PostUpdate, plain_loop.in_set(GpuSortSystems::Gameplay)),
     }
     (0..(2_000_000 / count).clamp(5, 300)).for_each(|_| app.update());
-    Measurement {
-        cpu: median(app.world().resource::<Stopwatch>().laps.clone()),
-        gpu: 0.0,
-        sort: 0.0,
-        draws: 0,
-    }
+    Measurement { cpu: median(app.world().resource::<Stopwatch>().laps.clone()), ..default() }
 }
 
 pub fn run(sizes: &[usize]) {

@@ -38,7 +38,7 @@ fn main() {
     let sizes: Vec<usize> =
         args.sizes.split(',').map(|size| size.parse().expect("a count")).collect();
     eprintln!("{}", gpu::adapter().get_info().name);
-    println!("scene\tcount\tcase\tcpu\tgpu\tsort\tdraws");
+    println!("scene\tcount\tcase\tcpu\tgpu\tsort\tdraws\tbytes");
     for scene in args
         .scenes
         .as_deref()
@@ -65,9 +65,10 @@ fn report(
     scene: &str,
     count: usize,
     case: &str,
-    Measurement { cpu, gpu, sort, draws }: &Measurement,
+    Measurement { cpu, gpu, sort, draws, bytes }: &Measurement,
 ) {
-    println!("{scene}\t{count}\t{case}\t{cpu:.3}\t{gpu:.3}\t{sort:.3}\t{draws}");
+    let bytes = bytes.map(|bytes| bytes.to_string()).unwrap_or_default();
+    println!("{scene}\t{count}\t{case}\t{cpu:.3}\t{gpu:.3}\t{sort:.3}\t{draws}\t{bytes}");
 }
 
 /// Within a cube that [`eye`] sees whole from any side.

@@ -23,13 +23,16 @@ use crate::{
     timer::{Timer, median},
 };
 
-/// Medians, in milliseconds.
+/// Times are medians, in milliseconds.
+#[derive(Default)]
 pub struct Measurement {
     pub cpu: f64,
     pub gpu: f64,
     pub sort: f64,
     /// In the transparent pass.
     pub draws: usize,
+    /// The crate's GPU memory, where the backend reports it.
+    pub bytes: Option<u64>,
 }
 
 #[derive(Deref, DerefMut)]
@@ -97,6 +100,7 @@ impl Probe {
             gpu,
             sort,
             draws: probe.draws(),
+            bytes: headless::gpu_memory(probe.world()),
         };
         probes.iter().zip(cpu).zip(gpu_times).map(measurement).collect()
     }

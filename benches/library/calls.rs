@@ -30,6 +30,12 @@ pub fn run(Bench { gpu, .. }: &Bench, count: usize) {
     report(
         "calls",
         count,
-        [("new", new), ("first-prepare", first), ("prepare", again), ("record", record)],
+        [
+            ("new", new),
+            ("first-prepare", first),
+            ("prepare", again),
+            ("record", record),
+            ("(scratch bytes)", sorter.scratch_size(&spec).unwrap() as f64),
+        ],
     );
 }

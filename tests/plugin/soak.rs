@@ -217,13 +217,6 @@ impl Soak {
         assert!(order.iter().map(|sorted| sorted.entity).eq(alive), "gameplay");
     }
 
-    /// The bytes that the crate holds on the GPU.
-    fn gpu_memory(&self) -> u64 {
-        let report = headless::gpu(self.scene.world()).device.generate_allocator_report();
-        let allocations = report.expect("a backend that reports its memory").allocations;
-        allocations.iter().filter(|it| it.name.starts_with("gpu_sort")).map(|it| it.size).sum()
-    }
-
     /// Goes to a scene of this size, and returns the bytes in use on the GPU. The meshes are ordered
     /// by the GPU at first, and then by the CPU among particles.
     fn rest(&mut self, count: usize) -> u64 {
@@ -235,7 +228,7 @@ impl Soak {
         }
         self.resize_emitters(1, count);
         (0..5).for_each(|_| self.check_frame());
-        self.gpu_memory()
+        headless::gpu_memory(self.scene.world()).expect("a backend that reports its memory")
     }
 
     /// Has every pipeline and kernel compile, since those frames have a test of their own.

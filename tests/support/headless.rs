@@ -65,6 +65,12 @@ pub fn gpu(world: &World) -> Gpu {
     }
 }
 
+/// The bytes that the crate holds on the GPU, if the backend says.
+pub fn gpu_memory(world: &World) -> Option<u64> {
+    let allocations = gpu(world).device.generate_allocator_report()?.allocations;
+    Some(allocations.iter().filter(|it| it.name.starts_with("gpu_sort")).map(|it| it.size).sum())
+}
+
 /// A square image to render into.
 pub fn target(world: &mut World, side: u32) -> RenderTarget {
     let mut image = Image::new_target_texture(side, side, TextureFormat::Rgba8UnormSrgb, None);
