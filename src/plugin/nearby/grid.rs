@@ -23,30 +23,37 @@ pub(super) struct Point {
     bucket: u32,
 }
 
+/// Four places in cell order, in one cache line.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub(super) struct Block {
+    /// By axis, with 0 on one that does not count.
+    pub coordinates: [[f32; 4]; 3],
+    /// Into the grid's points.
+    pub indices: [u32; 4],
+}
+
 pub(super) struct PointGrid {
     cell_size: CellSize,
     /// Cells to a unit on each axis that counts, and 0 on one that does not.
     scale: Vec3A,
     pub axes: Vec3A,
-    /// In the order of their buckets.
+    /// As they came.
     pub points: Vec<Point>,
-    /// The x, y and z of four points each, or 0 on an axis that does not count. Spare ones follow.
-    pub blocks: Vec<[Vec4; 3]>,
+    /// The points in the order of their buckets, then spare places for a search to run into.
+    pub blocks: Vec<Block>,
     /// One for each bucket, then the count.
     starts: Vec<u32>,
     /// The least and greatest coordinates.
     bounds: [Vec3A; 2],
-    /// Kept only for their memory: the points as they came, and which of them goes where.
-    unsorted: Vec<Point>,
-    order: Vec<u32>,
 }
 
 impl PointGrid {
     pub fn new(cell_size: CellSize, axes: GridAxes) -> Self {
         let axes = Vec3A::from_array(axes.weights());
-        let (points, blocks, bounds, unsorted, order) = default();
+        let (points, blocks, bounds) = default();
         let (scale, starts) = (axes * cell_size.per_unit(), vec![0; 2]);
-        Self { cell_size, scale, axes, points, blocks, starts, bounds, unsorted, order }
+        Self { cell_size, scale, axes, points, blocks, starts, bounds }
     }
 
     #[inline]
@@ -61,45 +68,41 @@ impl PointGrid {
         self.starts.len() as u32 - 1
     }
 
-    pub fn rebuild(&mut self, points: impl ExactSizeIterator<Item = (Entity, Vec3)>) {
-        let buckets = points.len().next_power_of_two();
-        let mut unsorted = std::mem::take(&mut self.unsorted);
+    pub fn rebuild(&mut self, entities: impl ExactSizeIterator<Item = (Entity, Vec3)>) {
+        let buckets = entities.len().next_power_of_two();
+        let mut points = std::mem::take(&mut self.points);
         let [mut least, mut greatest] = [Vec3A::MAX, Vec3A::MIN];
-        emptied(&mut unsorted, buckets);
-        points.filter(|(_, position)| position.is_finite()).for_each(|(entity, position)| {
+        emptied(&mut points, buckets);
+        entities.filter(|(_, position)| position.is_finite()).for_each(|(entity, position)| {
             let cell = self.cell_of(position.into());
             (least, greatest) = (least.min(position.into()), greatest.max(position.into()));
             let bucket = bucket_of(cell.into(), buckets as u32);
-            unsorted.push(Point { entity, position, row: cell.yz(), bucket });
+            points.push(Point { entity, position, row: cell.yz(), bucket });
         });
-        (self.unsorted, self.bounds) = (unsorted, [least, greatest]);
+        (self.points, self.bounds) = (points, [least, greatest]);
         self.sort_by_bucket(buckets);
-
-        let block = |points: &[Point]| {
-            let four = [0, 1, 2, 3].map(|lane| points[lane.min(points.len() - 1)].position);
-            [0, 1, 2].map(|axis| Vec4::from(four.map(|position| position[axis])) * self.axes[axis])
-        };
-        let blocks = self.points.chunks(4).map(block).chain([default(); BLOCKS_AT_ONCE]);
-        emptied(&mut self.blocks, buckets).extend(blocks);
     }
 
     /// A counting sort, whose counters end up as the buckets' starts.
     fn sort_by_bucket(&mut self, buckets: usize) {
-        let Self { starts, order, unsorted, points, .. } = self;
+        let Self { starts, blocks, points, axes, .. } = self;
         emptied(starts, buckets).resize(buckets + 1, 0);
-        unsorted.iter().for_each(|point| starts[point.bucket as usize] += 1);
+        points.iter().for_each(|point| starts[point.bucket as usize] += 1);
         let mut end = 0;
         for start in &mut *starts {
             end += *start;
             *start = end;
         }
-        emptied(order, buckets).resize(unsorted.len(), 0);
-        for (index, point) in (0..).zip(&*unsorted) {
+        blocks.resize(points.len() / 4 + BLOCKS_AT_ONCE, default());
+        blocks.shrink_to(4 * blocks.len());
+        for (index, point) in (0..).zip(&*points) {
             let start = &mut starts[point.bucket as usize];
             *start -= 1;
-            order[*start as usize] = index;
+            let (block, lane) = (&mut blocks[*start as usize / 4], *start as usize % 4);
+            let [x, y, z] = &mut block.coordinates;
+            [x[lane], y[lane], z[lane]] = (point.position * Vec3::from(*axes)).into();
+            block.indices[lane] = index;
         }
-        emptied(points, buckets).extend(order.iter().map(|&index| unsorted[index as usize]));
     }
 
     /// The least and greatest cell to search, or `None` if a scan of all points is cheaper.

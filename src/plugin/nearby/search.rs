@@ -69,7 +69,8 @@ impl<'a> Search<'a> {
         let blocks = &self.grid.blocks[start / 4..][..BLOCKS_AT_ONCE];
         let mut near = 0;
         for (block, distances_squared) in blocks.iter().zip(&mut self.distances_squared).rev() {
-            let [x, y, z] = [0, 1, 2].map(|axis| block[axis] - self.center[axis]);
+            let [x, y, z] =
+                [0, 1, 2].map(|axis| Vec4::from(block.coordinates[axis]) - self.center[axis]);
             let squares = x * x + y * y + z * z;
             *distances_squared = squares.into();
             near = near << 4 | squares.cmple(Vec4::splat(self.radius_squared)).bitmask();
@@ -88,7 +89,9 @@ impl Iterator for Search<'_> {
             while self.near != 0 {
                 let offset = self.near.trailing_zeros() as usize;
                 self.near &= self.near - 1;
-                let point = &self.grid.points[self.first + offset];
+                let place = self.first + offset;
+                let point =
+                    &self.grid.points[self.grid.blocks[place / 4].indices[place % 4] as usize];
                 // Another row may hash to the same buckets, and gets its own turn.
                 if point.row == self.row || self.cells.is_none() {
                     let distance_squared = self.distances_squared.as_flattened()[offset];
