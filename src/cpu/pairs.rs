@@ -9,12 +9,15 @@ use rayon::prelude::*;
 use super::radix;
 use crate::{Order, SortKey};
 
-/// More bytes of pairs than this are split.
-const CACHED_BYTES: usize = 1 << 20;
-/// The bytes that one thread groups at a time, and that a run should have.
-const CHUNK_BYTES: usize = 1 << 18;
-const RUN_BYTES: usize = 1 << 17;
+/// The bytes of pairs that are worth waking a thread for, and that a run should have.
+const TASK_BYTES: usize = 1 << 17;
+const RUN_BYTES: usize = 1 << 16;
 const MAX_RUNS: usize = 256;
+
+/// Splitting is a third more work, so it pays once the cache is outgrown or several threads share it.
+fn is_worth_splitting(bytes: usize) -> bool {
+    bytes > 1 << 20 || bytes >= 4 * TASK_BYTES && rayon::current_num_threads() >= 4
+}
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
@@ -34,18 +37,18 @@ impl Ranking {
 
     /// The slices must be of one length.
     pub fn sort<K: SortKey, V: Pod + Send + Sync>(self, keys: &mut [K], values: &mut [V]) {
-        if let Some((keys, values)) = self.sort_if_cached(keys, values) {
+        if let Some((keys, values)) = self.sort_if_small(keys, values) {
             self.sort_in_runs(keys, values);
         }
     }
 
     /// Gives the slices back if they are too large for that.
-    fn sort_if_cached<'a, K: SortKey, V: Pod>(
+    fn sort_if_small<'a, K: SortKey, V: Pod>(
         self,
         keys: &'a mut [K],
         values: &'a mut [V],
     ) -> Option<(&'a mut [K], &'a mut [V])> {
-        if size_of_val(keys) + size_of_val(values) > CACHED_BYTES {
+        if is_worth_splitting(size_of_val(keys) + size_of_val(values)) {
             return Some((keys, values));
         }
         if keys.len() > 1 {
@@ -77,7 +80,7 @@ impl Ranking {
         mut values: &'a mut [V],
     ) {
         const EMPTY: [u64; 2] = [u64::MAX, 0];
-        let chunk = CHUNK_BYTES.div_ceil(size_of::<Pair<K, V>>());
+        let chunk = TASK_BYTES.div_ceil(size_of::<Pair<K, V>>());
         let join = |a: [u64; 2], b: [u64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
         let range_of = |keys: &[K]| keys.iter().map(|&key| [self.of(key); 2]).fold(EMPTY, join);
         let [least, greatest] = keys.par_chunks(chunk).map(range_of).reduce(|| EMPTY, join);
@@ -101,9 +104,10 @@ impl Ranking {
                 unzip_into(part, &mut keys[start..], &mut values[start..], |key| key);
                 start += part.len();
             }
-            self.sort_if_cached(keys, values)
+            self.sort_if_small(keys, values)
         };
-        let large_runs: Vec<_> = runs.into_par_iter().filter_map(fill).collect();
+        let large_runs: Vec<_> =
+            runs.into_par_iter().with_min_len(TASK_BYTES / RUN_BYTES).filter_map(fill).collect();
         // Each of those makes a copy of its own.
         drop(chunks);
         large_runs.into_par_iter().for_each(|(keys, values)| self.sort_in_runs(keys, values));

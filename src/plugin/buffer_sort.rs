@@ -12,7 +12,7 @@ use bevy::{
     },
 };
 
-use super::{Prepare, activity::Extraction, engine::Engine, problems::Problems};
+use super::{Prepare, activity::Feature, engine::Engine, problems::Problems};
 use crate::{
     SortError, SortSpec,
     gpu::{PreparedSort, SortBuffers},
@@ -82,8 +82,8 @@ pub(super) fn finish(app: &mut App) {
         .sub_app_mut(RenderApp)
         .insert_resource(finished)
         .init_gpu_resource::<Sorts>()
-        .add_systems(ExtractSchedule, extract_sorts.in_set(Extraction))
-        .add_systems(Render, queue_sorts.in_set(Prepare::Buffers));
+        .add_systems(ExtractSchedule, extract_sorts.in_set(Feature::BufferSorts))
+        .add_systems(Render, queue_sorts.in_set(Prepare::Buffers).in_set(Feature::BufferSorts));
 }
 
 #[derive(Resource, Clone, Default)]

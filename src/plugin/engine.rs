@@ -18,7 +18,7 @@ use bevy::{
 use encase::ShaderSize;
 use wgpu::BufferBinding;
 
-use super::{GpuSortSystems, Prepare, activity::is_active, order::COUNT_WORD};
+use super::{GpuSortSystems, Prepare, activity::Feature, order::COUNT_WORD};
 use crate::gpu::{
     PreparedSort, SortBuffers, Sorter,
     buffers::{WORD, create_storage},
@@ -65,7 +65,29 @@ pub(super) fn finish(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .add_systems(RenderStartup, start)
         .add_systems(Render, begin_frame.in_set(Prepare::Begin))
-        .add_systems(RenderGraph, record.run_if(is_active).in_set(GpuSortSystems::Sort));
+        .add_systems(
+            RenderGraph,
+            record.run_if(Feature::Any.is_in_use()).in_set(GpuSortSystems::Sort),
+        );
+}
+
+/// One of the plugin's own kernels: its file, and the flags that are on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct KernelName {
+    path: &'static str,
+    flags: [Option<&'static str>; 3],
+}
+
+impl KernelName {
+    pub const fn new(path: &'static str) -> Self {
+        Self { path, flags: [None; _] }
+    }
+
+    pub fn flag(mut self, name: &'static str, on: bool) -> Self {
+        let free = self.flags.iter_mut().find(|flag| flag.is_none());
+        *free.expect("room for a flag") = on.then_some(name);
+        self
+    }
 }
 
 enum Job {
@@ -91,6 +113,8 @@ pub(super) struct Engine {
     blocks: bool,
     compiling: Option<Task<()>>,
     may_compile: bool,
+    /// Quicker to look up than variants.
+    kernels: HashMap<KernelName, Arc<Kernel>>,
     /// This frame's bind groups, and last frame's that this frame has not asked for yet.
     bind_groups: [HashMap<BindGroupKey, wgpu::BindGroup>; 2],
     before: Vec<Encode>,
@@ -112,6 +136,7 @@ impl Engine {
             blocks,
             compiling: None,
             may_compile: true,
+            kernels: default(),
             bind_groups: default(),
             before: Vec::new(),
             jobs: Vec::new(),
@@ -148,8 +173,15 @@ impl Engine {
     }
 
     /// The same, for a kernel that is all the crate's own.
-    pub fn kernel(&mut self, variant: &Variant) -> Option<Arc<Kernel>> {
-        self.try_kernel(variant).map(|outcome| outcome.unwrap_or_else(|error| panic!("{error}")))
+    pub fn kernel(&mut self, name: KernelName) -> Option<Arc<Kernel>> {
+        if let Some(kernel) = self.kernels.get(&name) {
+            return Some(kernel.clone());
+        }
+        let flags = name.flags.into_iter().flatten();
+        let variant = flags.fold(self.variant(name.path), |variant, flag| variant.flag(flag, true));
+        let kernel = self.try_kernel(&variant)?.unwrap_or_else(|error| panic!("{error}"));
+        self.kernels.insert(name, kernel.clone());
+        Some(kernel)
     }
 
     /// `None` until all the plan's kernels have compiled, or failed to.
@@ -184,11 +216,6 @@ impl Engine {
 
     pub fn is_compiling(&self) -> bool {
         self.compiling.as_ref().is_some_and(|task| !task.is_finished())
-    }
-
-    /// The kernel in `path`, which has no variants.
-    pub fn plain_kernel(&mut self, path: &'static str) -> Option<Arc<Kernel>> {
-        self.kernel(&self.variant(path))
     }
 
     /// More workgroups than one dimension allows continue in the second.
@@ -232,7 +259,7 @@ impl Engine {
         self.after.push(Box::new(encode));
     }
 
-    /// Reports the count in `draw_args` to Bevy's render diagnostics, if the app has them.
+    /// Reports the count in `draw_args` to Bevy's render diagnostics.
     pub fn report_count(&mut self, name: String, draw_args: &wgpu::Buffer) {
         // Without timestamps, Bevy reads the value before it has arrived, and panics.
         if self.device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {

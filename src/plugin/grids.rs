@@ -16,7 +16,7 @@ use bevy::{
 
 use super::{
     GpuSortSystems, Prepare,
-    activity::{Extraction, is_active},
+    activity::Feature,
     buffers::Mirror,
     engine::Engine,
     entities::table::{Bounds, EntityTable},
@@ -93,9 +93,12 @@ impl SpatialGrids {
 pub(super) fn finish(render_app: &mut SubApp) {
     render_app
         .init_gpu_resource::<SpatialGrids>()
-        .add_systems(ExtractSchedule, extract_grids.in_set(Extraction))
-        .add_systems(Render, prepare_grids.in_set(Prepare::Gameplay))
-        .add_systems(RenderGraph, build_grids.run_if(is_active).in_set(GpuSortSystems::BuildGrids));
+        .add_systems(ExtractSchedule, extract_grids.in_set(Feature::Grids))
+        .add_systems(Render, prepare_grids.in_set(Prepare::Gameplay).in_set(Feature::Grids))
+        .add_systems(
+            RenderGraph,
+            build_grids.run_if(Feature::Grids.is_in_use()).in_set(GpuSortSystems::BuildGrids),
+        );
 }
 
 fn extract_grids(

@@ -101,7 +101,7 @@ impl Plugin for GpuSortPlugin {
                     Prepare::Publish,
                 )
                     .chain()
-                    .run_if(activity::is_active)
+                    .in_set(activity::Feature::Any)
                     .in_set(RenderSystems::PrepareResources),
             )
             .configure_sets(

@@ -7,14 +7,13 @@ use wgpu::BufferBinding;
 
 use super::{
     buffers::GpuArray,
-    engine::{Engine, SHAPE},
+    engine::{Engine, KernelName, SHAPE},
 };
 use crate::{
     SortSpec,
     gpu::{
         PreparedSort, SortBuffers,
         buffers::{WORD, create_storage},
-        compile::Variant,
         tuning::Tuning,
     },
 };
@@ -36,8 +35,8 @@ pub(super) enum Keys {
 }
 
 impl Keys {
-    fn variant(self, engine: &Engine) -> Variant {
-        let with = |def| engine.variant("kernels/order/candidates.wgsl").flag(def, true);
+    fn kernel(self) -> KernelName {
+        let with = |def| KernelName::new("kernels/order/candidates.wgsl").flag(def, true);
         match self {
             Self::View => with("VIEW_KEYS"),
             Self::Origin => with("ORIGIN_KEYS"),
@@ -99,10 +98,9 @@ impl GpuOrder {
     /// Queues only the culling, which leaves ids in ascending order.
     pub fn queue_unsorted(&mut self, engine: &mut Engine, kernel: KeyKernel) -> Option<()> {
         let KeyKernel { keys, mut buffers, length, presorted } = kernel;
-        let make_keys =
-            engine.kernel(&keys.variant(engine).flag("PRESORTED", presorted.is_some()))?;
+        let make_keys = engine.kernel(keys.kernel().flag("PRESORTED", presorted.is_some()))?;
         let compact = engine.kernel(
-            &engine.variant("kernels/order/compact.wgsl").flag("PRESORTED", presorted.is_some()),
+            KernelName::new("kernels/order/compact.wgsl").flag("PRESORTED", presorted.is_some()),
         )?;
 
         let tiles = length.div_ceil(SHAPE.tile()).max(1);

@@ -9,6 +9,7 @@ use bevy::{
     render::{
         Extract, GpuResourceAppExt, Render,
         camera::ExtractedCamera,
+        diagnostic::DiagnosticsRecorder,
         render_resource::{
             BindGroup, BindGroupEntries, BindGroupLayoutDescriptor, BindGroupLayoutEntries, Buffer,
             PipelineCache, ShaderStages, binding_types::storage_buffer_read_only_sized,
@@ -20,7 +21,7 @@ use bevy::{
 
 use super::{
     Prepare,
-    activity::Extraction,
+    activity::Feature,
     buffers::Mirror,
     engine::Engine,
     entities::table::EntityTable,
@@ -35,7 +36,7 @@ pub(super) fn finish(render_app: &mut SubApp) {
     render_app
         .init_gpu_resource::<SortViews>()
         .init_gpu_resource::<SortedIndices>()
-        .add_systems(ExtractSchedule, extract_views.in_set(Extraction))
+        .add_systems(ExtractSchedule, extract_views.in_set(Feature::Any))
         .add_systems(Render, (sort_views.in_set(Prepare::Views), publish.in_set(Prepare::Publish)));
 }
 
@@ -266,6 +267,7 @@ fn sort_views(
     table: ResMut<EntityTable>,
     particles: Res<Particles>,
     cameras: Query<&ExtractedCamera>,
+    recorder: Option<Res<DiagnosticsRecorder>>,
 ) {
     let (engine, table) = (engine.into_inner().into_inner(), table.into_inner());
     let within_limit = table
@@ -292,7 +294,7 @@ fn sort_views(
         for (name, order) in
             [("entities", view.entities.get()), ("particles", view.particles.get())]
         {
-            if let Some(order) = order {
+            if let Some(order) = order.filter(|_| recorder.is_some()) {
                 engine.report_count(
                     format!("gpu_sort/camera_{camera}/visible_{name}"),
                     &order.draw_args,

@@ -30,12 +30,7 @@ use bevy::{
     },
 };
 
-use super::{
-    Prepare,
-    activity::{Extraction, is_active},
-    add_shader,
-    entities::table::extract_entities,
-};
+use super::{Prepare, activity::Feature, add_shader, entities::table::extract_entities};
 use crate::shaders;
 
 pub(super) use bounds::build;
@@ -58,7 +53,7 @@ pub(super) fn finish(app: &mut App) {
             ExtractSchedule,
             members::give_back
                 .after(extract_entities)
-                .in_set(Extraction)
+                .in_set(Feature::Entities)
                 .in_set(DirtySpecializationSystems::CheckForChanges),
         )
         .add_systems(
@@ -69,13 +64,17 @@ pub(super) fn finish(app: &mut App) {
                     .after(collect_meshes_for_gpu_building)
                     .before(collect_gpu_culled_meshes)
                     .in_set(RenderSystems::PrepareMeshes),
-                members::take_items.run_if(is_active).in_set(RenderSystems::QueueSweep),
-                (billboards::prepare, groups::resolve, sequence::plan)
+                members::take_items.in_set(Feature::Any).in_set(RenderSystems::QueueSweep),
+                (
+                    billboards::prepare.in_set(Feature::Particles),
+                    groups::resolve.in_set(Feature::Entities),
+                    sequence::plan,
+                )
                     .chain()
                     .in_set(Prepare::Draws),
-                (streams::queue, records::queue, groups::bind)
+                (streams::queue, (records::queue, groups::bind).chain().in_set(Feature::Entities))
                     .chain()
-                    .run_if(is_active)
+                    .in_set(Feature::Any)
                     .after(prepare_material_bind_groups)
                     .in_set(RenderSystems::PrepareBindGroups),
             ),

@@ -14,11 +14,11 @@ use encase::ShaderSize;
 use super::ViewDraws;
 use crate::plugin::{
     buffers::{GpuArray, Mirror, max_elements},
-    engine::{Engine, SHAPE},
+    engine::{Engine, KernelName, SHAPE},
     views::SortViews,
 };
 
-const KERNEL: &str = "kernels/draw/records.wgsl";
+const KERNEL: KernelName = KernelName::new("kernels/draw/records.wgsl");
 const RECORD_SIZE: usize = MeshUniform::SHADER_SIZE.get() as usize;
 
 #[derive(Default)]
@@ -31,7 +31,7 @@ pub(super) struct Records {
 
 /// How many meshes a view can take. It is none until the kernel has compiled.
 pub(super) fn room(engine: &mut Engine) -> u32 {
-    engine.plain_kernel(KERNEL).map_or(0, |_| max_elements(engine, RECORD_SIZE))
+    engine.kernel(KERNEL).map_or(0, |_| max_elements(engine, RECORD_SIZE))
 }
 
 pub(super) fn queue(
@@ -71,7 +71,7 @@ pub(super) fn queue(
             ("previous_inputs", previous.as_entire_buffer_binding()),
             ("records", draw.records.records.binding()),
         ]);
-        let kernel = engine.plain_kernel(KERNEL).expect("no mesh is taken before it has compiled");
+        let kernel = engine.kernel(KERNEL).expect("no mesh is taken before it has compiled");
         engine.dispatch(&kernel, &buffers, count.div_ceil(SHAPE.threads));
     }
 }

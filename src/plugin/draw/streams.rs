@@ -15,16 +15,16 @@ use crate::{
     gpu::buffers::WORD,
     plugin::{
         buffers::{GpuArray, Mirror},
-        engine::{Engine, SHAPE},
+        engine::{Engine, KernelName, SHAPE},
         entities::table::EntityTable,
         order::{GpuOrder, KeyKernel, Keys},
         views::{SortView, SortViews},
     },
 };
 
-const CUTS: &str = "kernels/draw/cuts.wgsl";
-const DRAWS: &str = "kernels/draw/draws.wgsl";
-const COMMANDS: &str = "kernels/draw/commands.wgsl";
+const CUTS: KernelName = KernelName::new("kernels/draw/cuts.wgsl");
+const DRAWS: KernelName = KernelName::new("kernels/draw/draws.wgsl");
+const COMMANDS: KernelName = KernelName::new("kernels/draw/commands.wgsl");
 
 /// The size of `Draw` in `types.wgsl`, and where its count is.
 pub(super) const DRAW_SIZE: u64 = 8 * WORD;
@@ -79,7 +79,7 @@ pub(super) struct GpuStreams {
 
 /// Whether the kernels that every stream needs have compiled.
 pub(super) fn can_cut(engine: &mut Engine) -> bool {
-    [CUTS, DRAWS].iter().all(|path| engine.plain_kernel(path).is_some())
+    [CUTS, DRAWS].into_iter().all(|name| engine.kernel(name).is_some())
 }
 
 impl GpuStreams {
@@ -129,7 +129,7 @@ impl GpuStreams {
             self.runs = None;
             return Some(());
         }
-        engine.plain_kernel(COMMANDS)?;
+        engine.kernel(COMMANDS)?;
         buffers
             .extend([("stream_ranks", order.ids.binding()), ("stream_args", order.args_binding())]);
         let runs = self.runs.get_or_insert_with(|| GpuOrder::new(engine));
@@ -224,9 +224,9 @@ impl ViewDraw {
             ("commands", gpu.commands.binding()),
         ]);
         let commands = if command_words > 0 { self.streamed_members().max(draws) } else { 0 };
-        for (path, threads) in [(CUTS, 1), (DRAWS, draws), (COMMANDS, commands)] {
+        for (name, threads) in [(CUTS, 1), (DRAWS, draws), (COMMANDS, commands)] {
             if threads > 0 {
-                let kernel = engine.plain_kernel(path)?;
+                let kernel = engine.kernel(name)?;
                 engine.dispatch(&kernel, &buffers, threads.div_ceil(SHAPE.threads));
             }
         }

@@ -20,7 +20,7 @@ use super::SortId;
 use crate::{
     SortError, SortedEntities,
     plugin::{
-        activity::Extraction,
+        activity::Feature,
         buffers::{PagedArray, max_elements},
         engine::Engine,
     },
@@ -29,7 +29,7 @@ use crate::{
 pub(crate) fn finish(render_app: &mut SubApp) {
     render_app
         .init_gpu_resource::<EntityTable>()
-        .add_systems(ExtractSchedule, extract_entities.in_set(Extraction));
+        .add_systems(ExtractSchedule, extract_entities.in_set(Feature::Entities));
 }
 
 /// `Bounds` in `view.wgsl`.
@@ -66,6 +66,9 @@ impl ShownRange {
         (self.start..self.end).contains(&anchor.distance(eye))
     }
 }
+
+/// For fewer than this, waking threads takes longer than the work.
+const FEW_ENTITIES: u32 = 2_048;
 
 const NOBODY: u32 = 0;
 const DEFAULT_AUDIENCE: u32 = 1;
@@ -234,7 +237,10 @@ pub(crate) fn extract_entities(
             || changes.borrow_local_mut(),
             |changes, placed| changes.push(placed, true),
         );
-    } else if !all.is_empty() {
+    } else if table.length < FEW_ENTITIES {
+        let mut changes = changes.borrow_local_mut();
+        changed.iter().for_each(|placed| changes.push(placed, false));
+    } else {
         changed.par_iter().for_each_init(
             || changes.borrow_local_mut(),
             |changes, placed| changes.push(placed, false),

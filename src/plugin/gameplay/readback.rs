@@ -19,7 +19,7 @@ use crate::{
     key::KeyType,
     plugin::{
         Prepare,
-        activity::Extraction,
+        activity::Feature,
         buffers::Mirror,
         engine::Engine,
         entities::{Stamp, table::EntityTable},
@@ -38,8 +38,8 @@ pub(crate) fn finish(app: &mut App) {
         .sub_app_mut(RenderApp)
         .insert_resource(inbox)
         .init_gpu_resource::<GpuOrigins>()
-        .add_systems(ExtractSchedule, extract_requests.in_set(Extraction))
-        .add_systems(Render, sort_origins.in_set(Prepare::Gameplay));
+        .add_systems(ExtractSchedule, extract_requests.in_set(Feature::Origins))
+        .add_systems(Render, sort_origins.in_set(Prepare::Gameplay).in_set(Feature::Origins));
 }
 
 /// This frame's origins that sort on the GPU.

@@ -4,10 +4,7 @@ use bevy::{platform::collections::HashMap, prelude::*};
 use wgpu::BufferBinding;
 
 use super::emitter::{GpuEmitter, Inputs};
-use crate::{
-    gpu::compile::Variant,
-    plugin::engine::{Engine, SHAPE},
-};
+use crate::plugin::engine::{Engine, KernelName, SHAPE};
 
 /// As in `inputs.wgsl`. All but the first few need `MANY_INPUTS`.
 #[rustfmt::skip]
@@ -40,9 +37,9 @@ impl<'a> Batches<'a> {
         Self { all: Vec::new(), max_inputs, by_buffers: default() }
     }
 
-    pub fn variant(&self, engine: &Engine) -> Variant {
-        let variant = engine.variant("kernels/particles/gather.wgsl");
-        variant.flag("MANY_INPUTS", self.max_inputs > FEW_INPUTS)
+    pub fn kernel(&self) -> KernelName {
+        KernelName::new("kernels/particles/gather.wgsl")
+            .flag("MANY_INPUTS", self.max_inputs > FEW_INPUTS)
     }
 
     pub fn push(&mut self, mut emitter: GpuEmitter, inputs: Inputs<'a>) {

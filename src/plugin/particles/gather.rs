@@ -23,7 +23,7 @@ use crate::{
     SortError,
     plugin::{
         Prepare,
-        activity::Extraction,
+        activity::Feature,
         buffers::{GpuArray, Mirror, max_elements},
         engine::Engine,
         problems::Problems,
@@ -36,8 +36,8 @@ const RECORD_SIZE: usize = 16;
 pub(crate) fn finish(render_app: &mut SubApp) {
     render_app
         .init_gpu_resource::<Particles>()
-        .add_systems(ExtractSchedule, extract_emitters.in_set(Extraction))
-        .add_systems(Render, gather.in_set(Prepare::Sources));
+        .add_systems(ExtractSchedule, extract_emitters.in_set(Feature::Particles))
+        .add_systems(Render, gather.in_set(Prepare::Sources).in_set(Feature::Particles));
 }
 
 #[derive(Resource, Default)]
@@ -54,6 +54,8 @@ pub(crate) struct Particles {
     pub owners: GpuArray,
     pub spheres: GpuArray,
     pub looks: GpuArray,
+    /// From here on, `owners` is zero.
+    owners_written: u32,
     emitter_table: Mirror,
     batch_table: Mirror,
 }
@@ -196,12 +198,16 @@ impl Particles {
     }
 
     fn queue(&mut self, engine: &mut Engine, batches: &Batches) -> Option<()> {
-        let (kernel, batches) = (engine.kernel(&batches.variant(engine))?, &batches.all);
+        let (kernel, batches) = (engine.kernel(batches.kernel())?, &batches.all);
         self.owners.fit(engine, self.length, size_of::<u32>());
         self.spheres.fit(engine, self.length, RECORD_SIZE);
         self.looks.fit(engine, self.length, RECORD_SIZE);
-        let owners = self.owners.buffer().clone();
-        engine.before_pass(move |encoder| encoder.clear_buffer(&owners, 0, None));
+        // The kernel writes only the live particles' owners.
+        let has_dead = self.emitters.iter().any(|emitter| emitter.source.may_have_dead());
+        if std::mem::replace(&mut self.owners_written, self.length) > self.length || has_dead {
+            let owners = self.owners.buffer().clone();
+            engine.before_pass(move |encoder| encoder.clear_buffer(&owners, 0, None));
+        }
 
         let stride = engine.limits.min_uniform_buffer_offset_alignment as usize;
         let (mut emitters, mut ranges) = (Vec::new(), vec![0; batches.len() * stride / 4]);
