@@ -24,8 +24,8 @@ pub use plugin::{
     grids::{SpatialGrid, SpatialGrids},
     nearby::{Nearby, NearbyPlugin, Neighbour},
     particles::{BillboardBlend, Billboards, ParticleKey, ParticleSource},
+    sorted_indices::{NoOrder, SortedIds, SortedIndices},
     viewpoint::{Metric, SortCamera},
-    views::{NoOrder, SortedIds, SortedIndices},
 };
 pub use spec::{Order, SortSpec};
 
@@ -33,8 +33,8 @@ pub use spec::{Order, SortSpec};
 #[cfg(feature = "bevy")]
 pub mod prelude {
     pub use crate::{
-        BillboardBlend, Billboards, CellSize, DepthSorted, GpuSortPlugin, GpuSortSystems, Metric,
-        Nearby, NearbyPlugin, ParticleKey, ParticleSource, SortCamera, SortOrigin, SortedEntities,
-        SortedIndices, SpatialGrid, SpatialGrids,
+        BillboardBlend, Billboards, BufferSort, CellSize, DepthSorted, GpuSortPlugin,
+        GpuSortSystems, GridAxes, Metric, Nearby, NearbyPlugin, ParticleKey, ParticleSource,
+        SortCamera, SortOrigin, SortSpec, SortedEntities, SortedIndices, SpatialGrid, SpatialGrids,
     };
 }

@@ -1,7 +1,7 @@
 //! The same sorts on the CPU, with the same results.
 //!
-//! Over 1 MiB of keys and values is sorted on rayon's threads. A thread that has sorted keeps up to
-//! 2 MiB for the next time.
+//! From about 512 KiB of keys and values up, the sorts by key use rayon's threads. A thread that has
+//! sorted keeps up to 2 MiB for the next time.
 //!
 //! ```
 //! use bevy_gpu_sort::{SortSpec, cpu};

@@ -11,7 +11,7 @@ use crate::{Order, SortKey};
 
 /// The bytes of pairs that are worth waking a thread for, and that a run should have.
 const TASK_BYTES: usize = 1 << 17;
-const RUN_BYTES: usize = 1 << 16;
+const RUN_BYTES: usize = 1 << 15;
 const MAX_RUNS: usize = 256;
 
 /// Splitting is a third more work, so it pays once the cache is outgrown or several threads share it.
@@ -48,12 +48,13 @@ impl Ranking {
         keys: &'a mut [K],
         values: &'a mut [V],
     ) -> Option<(&'a mut [K], &'a mut [V])> {
+        if keys.is_sorted_by_key(|&key| self.of(key)) {
+            return None;
+        }
         if is_worth_splitting(size_of_val(keys) + size_of_val(values)) {
             return Some((keys, values));
         }
-        if keys.len() > 1 {
-            self.sort_in_cache(keys, values);
-        }
+        self.sort_in_cache(keys, values);
         None
     }
 
@@ -74,6 +75,7 @@ impl Ranking {
         sharing.into_iter().zip(places).for_each(|(key, place)| *place = key);
     }
 
+    /// Not all keys may tie.
     fn sort_in_runs<'a, K: SortKey, V: Pod + Send + Sync>(
         self,
         mut keys: &'a mut [K],
@@ -84,7 +86,7 @@ impl Ranking {
         let join = |a: [u64; 2], b: [u64; 2]| [a[0].min(b[0]), a[1].max(b[1])];
         let range_of = |keys: &[K]| keys.iter().map(|&key| [self.of(key); 2]).fold(EMPTY, join);
         let [least, greatest] = keys.par_chunks(chunk).map(range_of).reduce(|| EMPTY, join);
-        let Some(top) = (greatest - least).checked_ilog2() else { return };
+        let top = (greatest - least).ilog2();
         let bits = (keys.len() * size_of::<Pair<K, V>>() / RUN_BYTES).min(MAX_RUNS).ilog2();
         let shift = (top + 1).saturating_sub(bits);
         let run_of = |key| (self.of(key) - least) >> shift;
@@ -122,13 +124,15 @@ struct Grouped<K, V> {
 
 impl<K: Pod, V: Pod> Grouped<K, V> {
     fn new(keys: &[K], values: &[V], run_of: impl Fn(K) -> u64) -> Self {
-        let (mut pairs, mut ends) = (bytemuck::zeroed_vec(keys.len()), [0; _]);
+        let mut ends = [0; _];
         radix::count(keys, std::slice::from_mut(&mut ends), &run_of);
         with_scratch(keys.len(), |zipped| {
             zip_into(zipped, keys, values, |key| key);
+            // Zeroed pages would fault twice: when read, and again when written.
+            let mut pairs = zipped.to_vec();
             radix::scatter(zipped, &mut pairs, &mut ends, |Pair(key, _)| run_of(key) as usize);
-        });
-        Self { pairs, ends }
+            Self { pairs, ends }
+        })
     }
 
     fn part(&self, run: usize) -> &[Pair<K, V>] {
@@ -138,13 +142,13 @@ impl<K: Pod, V: Pod> Grouped<K, V> {
 }
 
 /// Lends memory that the thread keeps, since touching new pages takes longer than the sort.
-fn with_scratch<K: Pod, V: Pod>(length: usize, run: impl FnOnce(&mut [Pair<K, V>])) {
+fn with_scratch<K: Pod, V: Pod, R>(length: usize, run: impl FnOnce(&mut [Pair<K, V>]) -> R) -> R {
     thread_local!(static SCRATCH: RefCell<Vec<u8>> = RefCell::default());
     SCRATCH.with_borrow_mut(|bytes| {
         let size = length * size_of::<Pair<K, V>>();
         bytes.resize(size.max(bytes.len()), 0);
-        run(bytemuck::cast_slice_mut(&mut bytes[..size]));
-    });
+        run(bytemuck::cast_slice_mut(&mut bytes[..size]))
+    })
 }
 
 fn zip_into<K: Copy, C, V: Copy>(

@@ -41,6 +41,13 @@ impl GpuAvailable {
     }
 }
 
+pub(super) fn warn_of_no_gpu(cause: impl std::fmt::Display) {
+    warn!(
+        "No GPU sorting: {cause}. Particles, `SortedIndices`, `SpatialGrid` and `BufferSort` are unavailable; \
+         `SortedEntities` and marked meshes are ordered on the CPU."
+    );
+}
+
 pub(super) fn finish(app: &mut App) {
     let blocks = app
         .get_added_plugins::<RenderPlugin>()
@@ -55,10 +62,7 @@ pub(super) fn finish(app: &mut App) {
             Ok(sorter) => {
                 world.insert_resource(Engine::new(device, world.resource(), sorter, blocks))
             }
-            Err(error) => warn!(
-                "No GPU sorting: {error}. Particles, `SortedIndices`, `SpatialGrid` and `BufferSort` are unavailable; \
-                 `SortedEntities` and marked meshes are ordered on the CPU."
-            ),
+            Err(error) => warn_of_no_gpu(error),
         }
         available.0.store(world.contains_resource::<Engine>(), Ordering::Relaxed);
     };

@@ -17,8 +17,9 @@ pub(crate) mod nearby;
 mod order;
 pub(crate) mod particles;
 mod problems;
+pub(crate) mod sorted_indices;
 pub(crate) mod viewpoint;
-pub(crate) mod views;
+mod views;
 
 use bevy::{
     core_pipeline::schedule::camera_driver,
@@ -84,7 +85,7 @@ impl Plugin for GpuSortPlugin {
 
     fn finish(&self, app: &mut App) {
         let Some(render_app) = app.get_sub_app_mut(RenderApp) else {
-            return;
+            return engine::warn_of_no_gpu("there is no render app");
         };
         render_app
             .init_resource::<problems::Problems>()
@@ -128,6 +129,7 @@ impl Plugin for GpuSortPlugin {
         entities::table::finish(render_app);
         particles::finish(render_app);
         views::finish(render_app);
+        sorted_indices::finish(render_app);
         grids::finish(render_app);
         #[cfg(feature = "draw")]
         draw::finish(app);

@@ -4,7 +4,7 @@ use bevy::{diagnostic::FrameCount, prelude::*};
 use bevy_gpu_sort::{Order, prelude::*};
 use fastrand::Rng;
 
-use crate::scene::{Scene, at};
+use crate::scene::{LOG, Scene, at, start_log};
 
 #[derive(Component)]
 struct Enemy;
@@ -208,6 +208,7 @@ fn renumbering_after_a_peak_keeps_orders_and_ties() {
 
 #[test]
 fn without_a_render_app_every_origin_sorts_on_the_cpu() {
+    start_log();
     let mut app = App::new();
     let early = app.world_mut().spawn((DepthSorted, at(3.0))).id();
     app.add_plugins((MinimalPlugins, TransformPlugin, GpuSortPlugin::default()));
@@ -218,6 +219,7 @@ fn without_a_render_app_every_origin_sorts_on_the_cpu() {
     for origin in origins {
         assert_eq!(order(&app, origin), Some(vec![(late, 2.0), (early, 3.0)]));
     }
+    assert_eq!(LOG.lock().unwrap().matches("there is no render app. Particles").count(), 1);
 }
 
 #[test]

@@ -36,6 +36,12 @@ pub const WHITE: LinearRgba = LinearRgba::new(1.0, 1.0, 1.0, 0.5);
 /// The warnings and errors of all tests.
 pub static LOG: Mutex<String> = Mutex::new(String::new());
 
+pub fn start_log() {
+    static STARTED: Once = Once::new();
+    let log = tracing_subscriber::fmt().with_ansi(false).with_max_level(bevy::log::Level::WARN);
+    STARTED.call_once(|| log.with_writer(|| LogWriter).init());
+}
+
 struct LogWriter;
 
 impl std::io::Write for LogWriter {
@@ -140,14 +146,7 @@ impl Scene {
         plugin: GpuSortPlugin,
         configure: impl FnOnce(&mut App),
     ) -> Self {
-        static LOGGING: Once = Once::new();
-        LOGGING.call_once(|| {
-            tracing_subscriber::fmt()
-                .with_ansi(false)
-                .with_max_level(bevy::log::Level::WARN)
-                .with_writer(|| LogWriter)
-                .init()
-        });
+        start_log();
         let mut app = headless::app(settings, as_shipped);
         let (sender, frames) = channel();
         frame::install(app.add_plugins(plugin), sender);

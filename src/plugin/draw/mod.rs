@@ -6,6 +6,7 @@
 
 mod billboards;
 mod bounds;
+mod cutters;
 mod groups;
 mod members;
 mod records;

@@ -73,7 +73,7 @@ pub(super) fn sort_origins(
             )
         })
         .collect();
-    let has_gpu = world.get_resource::<GpuAvailable>().map(GpuAvailable::get);
+    let has_gpu = world.get_resource::<GpuAvailable>().is_some_and(GpuAvailable::get);
     let (frame, stamp) =
         (world.resource::<FrameCount>().0, world.resource::<SortedEntities>().ids.now());
     let mut previous = std::mem::take(&mut world.resource_mut::<SortedEntities>().results);
@@ -84,7 +84,7 @@ pub(super) fn sort_origins(
     for (entity, origin, ruler, own_id) in origins {
         let SortOrigin { order, limit, filter, .. } = origin;
         let mut result = previous.remove(&entity);
-        if origin.on_gpu && has_gpu == Some(true) {
+        if origin.on_gpu && has_gpu {
             let members = members.entry(filter.marker).or_insert_with(|| {
                 let known = previous_members.remove(&filter.marker);
                 (filter.changed_members)(world, known.is_none())
@@ -96,11 +96,6 @@ pub(super) fn sort_origins(
                 Request { frame, stamp, ruler, order, limit, own_id, members: members.clone() };
             world.resource_mut::<Requests>().insert(entity, request);
         } else {
-            if origin.on_gpu && has_gpu.is_none() {
-                warn_once!(
-                    "No GPU sorting without a render app: `SortedEntities` is ordered on the CPU."
-                );
-            }
             let positions =
                 positions.entry(filter.marker).or_insert_with(|| (filter.positions)(world));
             let mut pairs = result.take().map(|sorted| sorted.pairs).unwrap_or_default();
