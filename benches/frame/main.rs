@@ -28,6 +28,9 @@ struct Args {
     /// comma-separated counts of entities or particles, ascending
     #[argh(option, default = "\"100,1000,10000,100000,1000000\".into()")]
     sizes: String,
+    /// the least time for which each app is measured in each scene (default: 0.25)
+    #[argh(option, default = "0.25")]
+    seconds: f64,
     /// passed by `cargo bench`
     #[argh(switch, long = "bench", hidden_help)]
     _bench: bool,
@@ -35,6 +38,7 @@ struct Args {
 
 fn main() {
     let args: Args = argh::from_env();
+    probe::SAMPLE_TIME.get_or_init(|| std::time::Duration::from_secs_f64(args.seconds));
     let sizes: Vec<usize> =
         args.sizes.split(',').map(|size| size.parse().expect("a count")).collect();
     eprintln!("{}", gpu::adapter().get_info().name);

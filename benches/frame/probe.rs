@@ -1,6 +1,9 @@
 //! Measures an app's frames.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::OnceLock,
+    time::{Duration, Instant},
+};
 
 use bevy::{
     core_pipeline::{
@@ -22,6 +25,9 @@ use crate::{
     headless,
     timer::{Timer, median},
 };
+
+/// The least time for which each app is measured.
+pub static SAMPLE_TIME: OnceLock<Duration> = OnceLock::new();
 
 /// Times are medians, in milliseconds.
 #[derive(Default)]
@@ -85,12 +91,12 @@ impl Probe {
         probes: &mut [Self],
         mut change: impl FnMut(usize, &mut World),
     ) -> Vec<Measurement> {
-        const AT_LEAST: (usize, Duration) = (3, Duration::from_millis(250));
+        let at_least = *SAMPLE_TIME.wait() * probes.len() as u32;
         let gpu_times: Vec<_> = (probes.iter_mut().enumerate())
             .map(|(index, probe)| probe.gpu_times(|world| change(index, world)))
             .collect();
         let (start, mut cpu) = (Instant::now(), vec![Vec::new(); probes.len()]);
-        while cpu[0].len() < AT_LEAST.0 || start.elapsed() < AT_LEAST.1 * probes.len() as u32 {
+        while cpu[0].len() < 3 || start.elapsed() < at_least {
             for (index, probe) in probes.iter_mut().enumerate() {
                 cpu[index].push(probe.frame(|world| change(index, world)));
             }

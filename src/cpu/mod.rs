@@ -1,6 +1,6 @@
 //! The same sorts on the CPU, with the same results.
 //!
-//! From about 512 KiB of keys and values up, the sorts by key use rayon's threads. A thread that has
+//! From about 512 KiB of keys and values up, they use rayon's threads. A thread that has
 //! sorted keeps up to 2 MiB for the next time.
 //!
 //! ```
@@ -77,22 +77,44 @@ pub fn sort_segments<K: SortKey, V: Pod + Send + Sync>(
 /// assert_eq!((names, scores), (["ash", "elm", "birch"], [2, 3, 1]));
 /// # Ok::<(), bevy_gpu_sort::SortError>(())
 /// ```
-pub fn sort_by<T: Copy, V: Copy>(
+pub fn sort_by<T: Copy + Send, V: Copy + Send>(
     elements: &mut [T],
     values: &mut [V],
-    less: impl Fn(&T, &T) -> bool,
+    less: impl Fn(&T, &T) -> bool + Sync,
 ) -> Result<(), SortError> {
     check_lengths(elements, values)?;
     let mut pairs: Vec<_> = elements.iter().copied().zip(values.iter().copied()).collect();
-    pairs.sort_by(|(a, _), (b, _)| match less(a, b) {
+    let compare = |(a, _): &(T, V), (b, _): &(T, V)| match less(a, b) {
         true => Ordering::Less,
         false if less(b, a) => Ordering::Greater,
         false => Ordering::Equal,
-    });
+    };
+    let threads = if pairs::is_worth_splitting(size_of_val(&*pairs)) {
+        rayon::current_num_threads()
+    } else {
+        1
+    };
+    merge_sort(&mut pairs, threads, &compare);
     for (pair, (element, value)) in pairs.into_iter().zip(elements.iter_mut().zip(values)) {
         (*element, *value) = pair;
     }
     Ok(())
+}
+
+/// The standard library's sort finds the two sorted halves and merges them. rayon's own is slower.
+fn merge_sort<T: Send>(
+    items: &mut [T],
+    threads: usize,
+    compare: &(impl Fn(&T, &T) -> Ordering + Sync),
+) {
+    if threads > 1 && size_of_val(items) > pairs::TASK_BYTES {
+        let (left, right) = items.split_at_mut(items.len() / 2);
+        rayon::join(
+            || merge_sort(left, threads / 2, compare),
+            || merge_sort(right, threads / 2, compare),
+        );
+    }
+    items.sort_by(compare);
 }
 
 fn sort_ranges<K: SortKey, V: Pod + Send + Sync>(
@@ -108,10 +130,7 @@ fn sort_ranges<K: SortKey, V: Pod + Send + Sync>(
             *value = bytemuck::pod_read_unaligned(&index.to_ne_bytes());
         }
     }
-    for range in offsets.windows(2) {
-        let [start, end] = [range[0], range[1]].map(|offset| keys.len().min(offset as usize));
-        ranking.sort(&mut keys[start..end], &mut values[start..end]);
-    }
+    ranking.sort_segments(keys, values, offsets, 0);
     Ok(())
 }
 

@@ -10,12 +10,12 @@ use super::radix;
 use crate::{Order, SortKey};
 
 /// The bytes of pairs that are worth waking a thread for, and that a run should have.
-const TASK_BYTES: usize = 1 << 17;
+pub(super) const TASK_BYTES: usize = 1 << 17;
 const RUN_BYTES: usize = 1 << 15;
 const MAX_RUNS: usize = 256;
 
 /// Splitting is a third more work, so it pays once the cache is outgrown or several threads share it.
-fn is_worth_splitting(bytes: usize) -> bool {
+pub(super) fn is_worth_splitting(bytes: usize) -> bool {
     bytes > 1 << 20 || bytes >= 4 * TASK_BYTES && rayon::current_num_threads() >= 4
 }
 
@@ -35,8 +35,33 @@ impl Ranking {
         key.encode(self.order).into() & self.mask
     }
 
+    /// Sorts each range between ascending `offsets`, which count from `first`, the slices' own start.
     /// The slices must be of one length.
-    pub fn sort<K: SortKey, V: Pod + Send + Sync>(self, keys: &mut [K], values: &mut [V]) {
+    pub fn sort_segments<K: SortKey, V: Pod + Send + Sync>(
+        self,
+        keys: &mut [K],
+        values: &mut [V],
+        offsets: &[u32],
+        first: usize,
+    ) {
+        let length = keys.len();
+        let place = |offset: u32| (offset as usize).saturating_sub(first).min(length);
+        if offsets.len() > 2 && size_of_val(keys) + size_of_val(values) > 2 * TASK_BYTES {
+            let (middle, cut) = (offsets.len() / 2, place(offsets[offsets.len() / 2]));
+            let (keys, values) = (keys.split_at_mut(cut), values.split_at_mut(cut));
+            rayon::join(
+                || self.sort_segments(keys.0, values.0, &offsets[..=middle], first),
+                || self.sort_segments(keys.1, values.1, &offsets[middle..], first + cut),
+            );
+            return;
+        }
+        for ends in offsets.windows(2) {
+            let range = place(ends[0])..place(ends[1]);
+            self.sort(&mut keys[range.clone()], &mut values[range]);
+        }
+    }
+
+    fn sort<K: SortKey, V: Pod + Send + Sync>(self, keys: &mut [K], values: &mut [V]) {
         if let Some((keys, values)) = self.sort_if_small(keys, values) {
             self.sort_in_runs(keys, values);
         }

@@ -252,6 +252,17 @@ fn the_cpu_sorts_inputs_that_it_splits_first() {
 }
 
 #[test]
+fn the_cpu_shares_out_segments_among_threads() {
+    for seed in 0..8 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut offsets: Vec<_> = (0..1 << seed).chain([0]).map(|_| rng.u32(..330_000)).collect();
+        offsets.sort();
+        let layout = Layout { length: 300_000, offsets: Some(offsets), ..Layout::random(rng, 1) };
+        Layout { gpu_count: None, ..layout }.check::<f32>(rng, []);
+    }
+}
+
+#[test]
 fn the_cpu_sorts_keys_that_crowd_one_run_after_another() {
     let mut rng = Rng::with_seed(1);
     let outliers = (15..64).step_by(8).map(|bit| 1u64 << bit);

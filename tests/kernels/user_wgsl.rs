@@ -77,7 +77,7 @@ fn comparators_sort_stably_in_both_directions() {
     );
 
     let (mut actual, mut expected, mut names) =
-        (elements(999), elements(999), Vec::from_iter(0..999));
+        (elements(99_999), elements(99_999), Vec::from_iter(0..99_999));
     cpu::sort_by(&mut actual, &mut names, |a, b| key(a) < key(b)).unwrap();
     expected.sort_by_key(key);
     assert!(actual == expected && names.into_iter().eq(expected.iter().map(|element| element[2])));
