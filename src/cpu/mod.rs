@@ -1,7 +1,6 @@
 //! The same sorts on the CPU, with the same results.
 //!
-//! From about 512 KiB of keys and values up, they use rayon's threads. A thread that has
-//! sorted keeps up to 2 MiB for the next time.
+//! Large sorts use rayon's threads. A thread that has sorted keeps up to 2 MiB for the next time.
 //!
 //! ```
 //! use bevy_gpu_sort::{SortSpec, cpu};

@@ -16,7 +16,7 @@ const MAX_RUNS: usize = 256;
 
 /// Splitting is a third more work, so it pays once the cache is outgrown or several threads share it.
 pub(super) fn is_worth_splitting(bytes: usize) -> bool {
-    bytes > 1 << 20 || bytes >= 4 * TASK_BYTES && rayon::current_num_threads() >= 4
+    bytes > 1 << 20 || bytes > 4 * TASK_BYTES && rayon::current_num_threads() >= 4
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
