@@ -57,30 +57,23 @@ impl Ranking {
         }
         for ends in offsets.windows(2) {
             let range = place(ends[0])..place(ends[1]);
-            self.sort(&mut keys[range.clone()], &mut values[range]);
+            let (keys, values) = (&mut keys[range.clone()], &mut values[range]);
+            if !self.sort_if_small(keys, values) {
+                self.sort_in_runs(keys, values);
+            }
         }
     }
 
-    fn sort<K: SortKey, V: Pod + Send + Sync>(self, keys: &mut [K], values: &mut [V]) {
-        if let Some((keys, values)) = self.sort_if_small(keys, values) {
-            self.sort_in_runs(keys, values);
-        }
-    }
-
-    /// Gives the slices back if they are too large for that.
-    fn sort_if_small<'a, K: SortKey, V: Pod>(
-        self,
-        keys: &'a mut [K],
-        values: &'a mut [V],
-    ) -> Option<(&'a mut [K], &'a mut [V])> {
+    /// Returns whether the slices are now sorted.
+    fn sort_if_small<K: SortKey, V: Pod>(self, keys: &mut [K], values: &mut [V]) -> bool {
         if keys.is_sorted_by_key(|&key| self.of(key)) {
-            return None;
+            return true;
         }
-        if is_worth_splitting(size_of_val(keys) + size_of_val(values)) {
-            return Some((keys, values));
+        let is_small = !is_worth_splitting(size_of_val(keys) + size_of_val(values));
+        if is_small {
+            self.sort_in_cache(keys, values);
         }
-        self.sort_in_cache(keys, values);
-        None
+        is_small
     }
 
     fn sort_in_cache<K: SortKey, V: Pod>(self, keys: &mut [K], values: &mut [V]) {
@@ -131,7 +124,7 @@ impl Ranking {
                 unzip_into(part, &mut keys[start..], &mut values[start..], |key| key);
                 start += part.len();
             }
-            self.sort_if_small(keys, values)
+            (!self.sort_if_small(keys, values)).then_some((keys, values))
         };
         let large_runs: Vec<_> =
             runs.into_par_iter().with_min_len(TASK_BYTES / RUN_BYTES).filter_map(fill).collect();

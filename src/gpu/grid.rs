@@ -168,7 +168,17 @@ impl Grid {
 impl Sorter {
     /// Checks `buffers`, allocates the grid, and compiles any kernel that this sorter has not used yet.
     pub fn prepare_grid(&self, spec: &GridSpec, buffers: GridBuffers) -> Result<Grid, SortError> {
-        let (plan, mut bindings) = self.plan_grid(spec, buffers)?;
+        let (plan, bindings) = self.plan_grid(spec, buffers)?;
+        self.instantiate_grid(spec, buffers, &plan, bindings)
+    }
+
+    pub(crate) fn instantiate_grid(
+        &self,
+        spec: &GridSpec,
+        buffers: GridBuffers,
+        plan: &Plan,
+        bindings: Bindings,
+    ) -> Result<Grid, SortError> {
         let device = self.device();
         let first_word = spec.range.start * (spec.stride / 4);
         let layout = Layout {
@@ -198,10 +208,11 @@ impl Sorter {
             ("starts", Some(&starts)),
             ("gathered", gathered.as_ref()),
         ];
-        bindings.slots.extend(own.into_iter().filter_map(|(name, buffer)| {
+        let mut slots = bindings.slots;
+        slots.extend(own.into_iter().filter_map(|(name, buffer)| {
             Some((Slot::Named(name), buffer?.as_entire_buffer_binding()))
         }));
-        let build = self.instantiate(&plan, &bindings)?;
+        let build = self.instantiate(plan, &Bindings { slots, count: bindings.count })?;
         let entries = (0..).zip([&layout, &points, &starts]).map(|(binding, buffer)| {
             wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() }
         });

@@ -27,13 +27,16 @@ impl Feature {
         [Self::Entities, Self::Particles, Self::Origins, Self::Grids, Self::BufferSorts, Self::Any];
 
     pub fn is_in_use(self) -> impl Fn(Res<FramesLeft>) -> bool + Clone {
-        move |frames_left| frames_left.0[self as usize] > 0
+        move |frames_left| match self {
+            Self::Any => frames_left.0.iter().any(|&frames| frames > 0),
+            feature => frames_left.0[feature as usize] > 0,
+        }
     }
 }
 
-/// By feature.
+/// For each feature before [`Feature::Any`].
 #[derive(Resource, Default)]
-pub(super) struct FramesLeft([u8; Feature::ALL.len()]);
+pub(super) struct FramesLeft([u8; Feature::Any as usize]);
 
 pub(super) fn finish(render_app: &mut SubApp) {
     render_app.init_resource::<FramesLeft>().add_systems(ExtractSchedule, look_for_work);
@@ -67,9 +70,7 @@ fn look_for_work(
         grids.is_empty(),
         sorts.is_empty(),
     ];
-    for (frames, is_unused) in
-        frames_left.0.iter_mut().zip(unused.into_iter().chain([!unused.contains(&false)]))
-    {
+    for (frames, is_unused) in frames_left.0.iter_mut().zip(unused) {
         *frames = if is_unused { frames.saturating_sub(1) } else { 1 + FRAMES_TO_CLEAN_UP };
     }
 }

@@ -18,7 +18,7 @@ use bevy::{
 use encase::ShaderSize;
 use wgpu::BufferBinding;
 
-use super::{GpuSortSystems, Prepare, activity::Feature, order::COUNT_WORD};
+use super::{GpuSortSystems, Prepare, activity::Feature, order::COUNT_OFFSET};
 use crate::gpu::{
     PreparedSort, SortBuffers, Sorter,
     buffers::{WORD, create_storage},
@@ -308,9 +308,8 @@ fn record(engine: If<ResMut<Engine>>, mut context: RenderContext) {
     span.end(encoder);
 
     engine.after.drain(..).for_each(|encode| encode(encoder));
-    let count = u64::from(COUNT_WORD) * WORD;
     for (name, draw_args) in engine.counts.drain(..) {
         let draw_args = bevy::render::render_resource::Buffer::from(draw_args);
-        diagnostics.record_u32(encoder, &draw_args.slice(count..count + WORD), name);
+        diagnostics.record_u32(encoder, &draw_args.slice(COUNT_OFFSET..COUNT_OFFSET + WORD), name);
     }
 }

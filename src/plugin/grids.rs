@@ -196,10 +196,12 @@ impl Inputs {
         let [alive, count] = [&self.alive, &self.count]
             .map(|input| input.as_ref().map(|(buffer, word)| (buffer, *word)));
         let buffers = GridBuffers { elements: &self.elements, alive, count };
-        if let Ok((plan, _)) = engine.sorter.plan_grid(&self.spec, buffers) {
-            engine.compile_all(&plan)?;
-        }
-        Some(engine.sorter.prepare_grid(&self.spec, buffers))
+        let (plan, bindings) = match engine.sorter.plan_grid(&self.spec, buffers) {
+            Ok(planned) => planned,
+            Err(error) => return Some(Err(error)),
+        };
+        engine.compile_all(&plan)?;
+        Some(engine.sorter.instantiate_grid(&self.spec, buffers, &plan, bindings))
     }
 }
 

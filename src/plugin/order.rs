@@ -18,8 +18,9 @@ use crate::{
     },
 };
 
-/// The word of `draw_args` that holds the count.
-pub(super) const COUNT_WORD: u32 = 1;
+/// Where in `draw_args` the count is.
+const COUNT_WORD: u32 = 1;
+pub(super) const COUNT_OFFSET: u64 = COUNT_WORD as u64 * WORD;
 
 /// Whose `key_of` function `candidates.wgsl` calls.
 #[derive(Clone, Copy)]

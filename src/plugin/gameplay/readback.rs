@@ -24,7 +24,7 @@ use crate::{
         engine::Engine,
         entities::{Stamp, table::EntityTable},
         keyed_id::KeyedId,
-        order::{COUNT_WORD, GpuOrder, KeyKernel, Keys},
+        order::{COUNT_OFFSET, GpuOrder, KeyKernel, Keys},
         viewpoint::Ruler,
     },
 };
@@ -174,7 +174,7 @@ impl GpuOrigin {
         let (inbox, is_alive) = (inbox.clone(), engine.life_sign());
         engine.after_pass(move |encoder| {
             let (buffer, size) = (&staging.buffer.clone(), u64::from(wanted) * WORD);
-            encoder.copy_buffer_to_buffer(&args, u64::from(COUNT_WORD) * WORD, buffer, 0, WORD);
+            encoder.copy_buffer_to_buffer(&args, COUNT_OFFSET, buffer, 0, WORD);
             encoder.copy_buffer_to_buffer(&keys, 0, buffer, WORD, size);
             encoder.copy_buffer_to_buffer(
                 &ids,
