@@ -1,6 +1,15 @@
 //! Encodings under which keys compare as unsigned integers. `key.wgsl` is their counterpart on the GPU.
 
-use crate::Order;
+/// The direction of a sort. Equal keys keep their input order in both.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "bevy", derive(bevy::reflect::Reflect), type_path = "bevy_gpu_sort::spec")]
+pub enum Order {
+    /// Least key first.
+    #[default]
+    Ascending,
+    /// Greatest key first.
+    Descending,
+}
 
 /// A type that can be sorted by: `u32`, `i32`, `f32`, `u64`, `i64` or `f64`.
 pub trait SortKey: bytemuck::Pod + Send + Sync + sealed::Sealed {}
@@ -20,9 +29,9 @@ pub(crate) mod sealed {
         type Code: bytemuck::Pod + Into<u64>;
 
         /// The number that ascends as the key goes in `order`.
-        fn encode(self, order: crate::Order) -> Self::Code;
+        fn encode(self, order: super::Order) -> Self::Code;
         /// Undoes `encode`, except that it yields one zero and one NaN for all.
-        fn decode(code: Self::Code, order: crate::Order) -> Self;
+        fn decode(code: Self::Code, order: super::Order) -> Self;
         /// Whether other keys have the same code, as the zeros and the NaNs do.
         fn shares_code(self) -> bool;
     }

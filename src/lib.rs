@@ -13,7 +13,7 @@ pub mod wgsl;
 
 pub use cell::{CellSize, GridAxes};
 pub use error::SortError;
-pub use key::SortKey;
+pub use key::{Order, SortKey};
 #[cfg(feature = "bevy")]
 pub use plugin::{
     GpuSortPlugin, GpuSortSystems,
@@ -27,7 +27,7 @@ pub use plugin::{
     sorted_indices::{NoOrder, SortedIds, SortedIndices},
     viewpoint::{Metric, SortCamera},
 };
-pub use spec::{Order, SortSpec};
+pub use spec::SortSpec;
 
 /// What most Bevy apps need.
 #[cfg(feature = "bevy")]

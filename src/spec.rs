@@ -2,18 +2,7 @@
 
 use std::{mem::discriminant, ops::Range, sync::Arc};
 
-use crate::{SortError, SortKey, key::KeyType};
-
-/// The direction of a sort. Equal keys keep their input order in both.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "bevy", derive(bevy::reflect::Reflect))]
-pub enum Order {
-    /// Least key first.
-    #[default]
-    Ascending,
-    /// Greatest key first.
-    Descending,
-}
+use crate::{Order, SortError, SortKey, key::KeyType};
 
 /// What a sort moves along with its keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

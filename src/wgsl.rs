@@ -14,9 +14,10 @@ use wgpu::naga;
 use crate::{
     SortError,
     gpu::{
-        compile::{Checks, Variant, compose_with, library_composer},
+        compile::{compose_with, library_composer},
         tuning::{Shape, Subgroups, Tuning},
         unroll::MAX_ITEMS,
+        variant::{Checks, Variant},
     },
 };
 

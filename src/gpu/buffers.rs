@@ -2,7 +2,6 @@
 
 use wgpu::{Buffer, BufferBinding, BufferSize, BufferUsages, Device, Limits};
 
-use super::plan::Slot;
 use crate::{SortError, SortSpec, spec::Values};
 
 /// The size of a key, a value or a count.
@@ -88,6 +87,16 @@ impl<'a> SortBuffers<'a> {
             self.count.map(|(buffer, word)| GpuCount::new(buffer, word, limits)).transpose()?;
         Ok(Bindings { slots, count })
     }
+}
+
+/// A buffer that a dispatch binds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Slot {
+    Keys,
+    Values,
+    /// Any other buffer that outlives the sort.
+    Named(&'static str),
+    Scratch(usize),
 }
 
 /// Bindings that wgpu will accept.

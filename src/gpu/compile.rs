@@ -2,7 +2,7 @@
 
 use std::{
     borrow::Cow,
-    collections::{BTreeMap, HashMap},
+    collections::HashMap,
     sync::{Arc, Mutex},
 };
 
@@ -13,78 +13,12 @@ use wgpu::naga::{self, valid::Capabilities};
 
 use super::{
     count_table::CountTable,
-    tuning::{Shape, Subgroups, Tuning},
-    unroll::{MAX_ITEMS, unroll},
-    user::UserModule,
+    unroll::unroll,
+    variant::{CAPABILITIES, Checks, Variant},
 };
 use crate::{SortError, shaders};
 
-pub(super) const CAPABILITIES: Capabilities =
-    Capabilities::SUBGROUP.union(Capabilities::SHADER_FLOAT16_IN_FLOAT32);
-
 const USER_MODULE: &str = "bevy_gpu_sort::user";
-
-/// Which of wgpu's run-time checks a kernel is compiled with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Checks {
-    All,
-    /// For kernels whose loops end whatever the buffers hold. Bounded loops are not unrolled.
-    Bounds,
-    /// None, which makes a sort up to twice as fast. Only for kernels whose loops end and whose
-    /// indices stay in bounds whatever the caller's buffers hold. The sort kernels qualify: they
-    /// clamp the count to the capacity that was checked, and use keys only to choose among bins.
-    Proven,
-}
-
-/// An entry-point file and the shader defs to compile it with.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Variant {
-    pub path: &'static str,
-    defs: BTreeMap<&'static str, u32>,
-    checks: Checks,
-    user: Option<Arc<str>>,
-}
-
-impl Variant {
-    pub fn new(path: &'static str, checks: Checks) -> Self {
-        Self { path, defs: BTreeMap::new(), checks, user: None }
-    }
-
-    pub fn checks(self, checks: Checks) -> Self {
-        Self { checks, ..self }
-    }
-
-    /// Lets the kernel import the user's WGSL.
-    pub fn user(self, user: Option<&UserModule>) -> Self {
-        match user {
-            Some(user) => Self { user: Some(user.source.clone()), checks: user.checks, ..self },
-            None => self,
-        }
-    }
-
-    pub fn defs(&self) -> impl Iterator<Item = (&'static str, u32)> {
-        self.defs.iter().map(|(&name, &value)| (name, value))
-    }
-
-    pub fn number(mut self, name: &'static str, value: u32) -> Self {
-        self.defs.insert(name, value);
-        self
-    }
-
-    /// What `thread.wgsl` and `memory.wgsl` need to know.
-    pub fn workgroup(self, tuning: &Tuning, shape: Shape, memory_words: u32) -> Self {
-        assert!(shape.items <= MAX_ITEMS);
-        self.number("SORT_THREADS", shape.threads)
-            .number("SORT_ITEMS", shape.items)
-            .number("SORT_MEMORY_WORDS", memory_words)
-            .flag("SORT_PADDED", tuning.padded)
-            .flag("SORT_SUBGROUPS", tuning.subgroups != Subgroups::None)
-    }
-
-    pub fn flag(self, name: &'static str, on: bool) -> Self {
-        if on { self.number(name, 1) } else { self }
-    }
-}
 
 /// A compiled kernel. Its first bind group holds buffers only, laid out as its WGSL declares them.
 pub(crate) struct Kernel {

@@ -18,7 +18,9 @@
 pub(crate) mod buffers;
 pub(crate) mod compile;
 mod count_table;
+mod devices;
 mod grid;
+mod grid_spec;
 pub(crate) mod plan;
 mod scratch;
 mod sorter;
@@ -26,7 +28,9 @@ mod sorter;
 pub mod tuning;
 pub(crate) mod unroll;
 pub(crate) mod user;
+pub(crate) mod variant;
 
 pub use buffers::SortBuffers;
-pub use grid::{Grid, GridBuffers, GridSpec};
+pub use grid::{Grid, GridBuffers};
+pub use grid_spec::GridSpec;
 pub use sorter::{PreparedSort, Sorter};

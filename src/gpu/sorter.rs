@@ -6,9 +6,9 @@ use wgpu::util::DeviceExt;
 
 use super::{
     SortBuffers,
-    buffers::{Bindings, shader_bytes},
+    buffers::{Bindings, Slot, shader_bytes},
     compile::Compiler,
-    plan::{Context, Plan, Slot, Step, Workgroups},
+    plan::{Context, Plan, Step, Workgroups},
     scratch::ScratchPool,
     tuning::Tuning,
 };

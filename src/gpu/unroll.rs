@@ -6,25 +6,27 @@
 /// The most `ITEMS` that a kernel can have.
 pub(crate) const MAX_ITEMS: u32 = 20;
 
-/// Each loop header that is unrolled, and the condition on which it goes on to an `item`.
-const LOOPS: [(&str, &str); 2] = [
-    ("for (var item = 0u; item < ITEMS; item++) { // unrolled", "true"),
-    ("for (var item = 0u; holds(item, count); item++) {", "holds(item, count)"),
-];
+/// Ends a line that reads `for (var item = 0u; CONDITION; item++) {`. The loop must end by `ITEMS`,
+/// and have no `continue`.
+const MARKER: &str = "// @unroll";
 
 pub(crate) fn unroll(source: &str) -> String {
     let mut output = String::new();
     let mut lines = source.lines();
     while let Some(line) = lines.next() {
-        let header = LOOPS
-            .iter()
-            .find_map(|(header, condition)| Some((line.strip_suffix(header)?, condition)));
-        let Some((indent, condition)) = header else {
+        let Some(header) = line.trim_end().strip_suffix(MARKER) else {
             output.extend([line, "\n"]);
             continue;
         };
-        let end = format!("{indent}}}");
-        let body = lines.by_ref().take_while(|line| *line != end).collect::<Vec<_>>().join("\n");
+        let condition = (header.trim().strip_prefix("for (var item = 0u;"))
+            .and_then(|rest| rest.strip_suffix("; item++) {"))
+            .unwrap_or_else(|| panic!("`{line}` is no loop over `item` from 0"));
+        let mut depth = 1;
+        let is_inside = |line: &&str| {
+            depth = depth + line.matches('{').count() - line.matches('}').count();
+            depth > 0
+        };
+        let body = lines.by_ref().take_while(is_inside).collect::<Vec<_>>().join("\n");
         let step = |item| {
             format!(
                 "#if SORT_ITEMS > {item}\n{{ let item = {item}u; if !({condition}) {{ break; }}\n{body}\n}}\n#endif\n"

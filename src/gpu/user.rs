@@ -1,10 +1,8 @@
 //! Checks a user's WGSL, and turns it into the module that kernels import as `bevy_gpu_sort::user`.
 
-use std::sync::Arc;
-
 use wgpu::naga::{self, valid};
 
-use super::compile::{CAPABILITIES, Checks};
+use super::variant::{CAPABILITIES, Checks, UserModule};
 use crate::{SortError, key::KeyType};
 
 /// The function that the user's WGSL defines.
@@ -39,14 +37,6 @@ impl UserFunction {
                 .into(),
         }
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct UserModule {
-    pub source: Arc<str>,
-    /// The bytes from one `Element` to the next.
-    pub element_size: u32,
-    pub checks: Checks,
 }
 
 impl UserModule {

@@ -22,9 +22,10 @@ use super::{GpuSortSystems, Prepare, activity::Feature, order::COUNT_OFFSET};
 use crate::gpu::{
     PreparedSort, SortBuffers, Sorter,
     buffers::{WORD, create_storage},
-    compile::{Checks, Kernel, Variant},
+    compile::Kernel,
     plan::Plan,
     tuning::{Shape, Tuning},
+    variant::{Checks, Variant},
 };
 use crate::{SortError, SortSpec};
 

@@ -32,13 +32,13 @@ fn workgroup_sort(invocation: Invocation, wanted: u32, first_bit: u32, end_bit: 
     var own: array<vec2<u32>, ITEMS>;
     var keys: array<u32, ITEMS>;
     var ids: array<u32, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         own[item] = pairs[striped(item)];
         keys[item] = extractBits(own[item].x, first_bit, end_bit - first_bit);
         ids[item] = striped(item);
     }
     let places = sorted_places(keys, ids, count, count);
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         pairs[places[item]] = own[item];
     }
     workgroupBarrier();

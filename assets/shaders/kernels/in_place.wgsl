@@ -28,12 +28,12 @@ fn read_tile(start: u32) -> Tile {
 fn write_back(tile: Tile, start: u32, count: u32) {
     var moved = tile.indices;
 #ifdef READ_VALUES
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         moved[item] = values[moved[item]];
     }
     storageBarrier();
 #endif
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         write_output(start + striped(item), tile.keys[item], moved[item]);
     }
 }

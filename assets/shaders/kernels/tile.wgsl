@@ -19,7 +19,7 @@ fn regroup_tile(tile: Tile, places: array<u32, ITEMS>, count: u32) -> Tile {
 
 fn ordered_keys(tile: Tile) -> array<u32, ITEMS> {
     var keys: array<u32, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         keys[item] = ordered(tile.keys[item]);
     }
     return keys;

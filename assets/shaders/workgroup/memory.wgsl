@@ -62,7 +62,7 @@ fn clear_tile() {
 // result. Starts with a barrier.
 fn regroup(values: array<u32, ITEMS>, places: array<u32, ITEMS>, count: u32) -> array<u32, ITEMS> {
     workgroupBarrier();
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         store(places[item], values[item]);
     }
     workgroupBarrier();

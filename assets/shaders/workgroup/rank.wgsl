@@ -117,7 +117,7 @@ fn rank_digits(digits: ptr<function, array<u32, ITEMS>>) -> DigitRun {
     }
     workgroupBarrier();
     var ranks: array<u32, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         ranks[item] = rank_in_team((*digits)[item]);
     }
     workgroupBarrier();

@@ -72,7 +72,7 @@ fn spread_over_tile(count: u32, id_limit: u32) {
     clear_counters();
     var least = LAST_KEY;
     var greatest = 0u;
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         least = min(least, keys[item]);
         greatest = max(greatest, keys[item]);
     }
@@ -81,7 +81,7 @@ fn spread_over_tile(count: u32, id_limit: u32) {
     // If all keys tie, ids are spread instead, and those of a bucket lie close together.
     if least == greatest {
         var range = vec2(id_limit, 0u);
-        for (var item = 0u; holds(item, count); item++) {
+        for (var item = 0u; holds(item, count); item++) { // @unroll
             range = vec2(min(range.x, ids[item]), max(range.y, ids[item]));
         }
         atomicMin(&least_id, range.x);
@@ -102,7 +102,7 @@ fn spread_over_tile(count: u32, id_limit: u32) {
 // Expects cleared counters, and leaves the bins' starts in their place.
 fn count_bins(count: u32) -> bool {
     var highest_slot = 0u;
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         let slot = fetch_add(places[item], 1u);
         places[item] |= slot << 16u;
         highest_slot = max(highest_slot, slot);
@@ -130,20 +130,20 @@ fn bin_to_split(start: u32, size: u32) -> u32 {
 fn split_bins(count: u32, id_limit: u32) {
     workgroupBarrier();
     // Any one of a bin's keys starts its range, and the others widen it.
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         if places[item] > 0xffffu {
             store(places[item] & 0xffffu, keys[item]);
             store((places[item] & 0xffffu) + 1u, keys[item]);
         }
     }
     workgroupBarrier();
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         if places[item] > 0xffffu {
             widen_range(places[item] & 0xffffu, keys[item]);
         }
     }
     workgroupBarrier();
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         if places[item] > 0xffffu {
             let start = places[item] & 0xffffu;
             places[item] = start + spread(item, scale_for(load(start), load(start + 1u), places[item] >> 16u, id_limit));
@@ -169,14 +169,14 @@ fn unpack(bin: u32) -> Bin {
 // Narrows each element's bin to the members whose value equals its own.
 fn narrow_bins(values: array<u32, ITEMS>, count: u32) {
     workgroupBarrier();
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         let bin = unpack(places[item]);
         if bin.size > 1u {
             store(bin.start + bin.slot, values[item]);
         }
     }
     workgroupBarrier();
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         let bin = unpack(places[item]);
         if bin.size > 1u {
             var narrowed = pack(Bin(bin.start, 1u, 0u));
@@ -198,13 +198,13 @@ fn narrow_bins(values: array<u32, ITEMS>, count: u32) {
 
 fn finish_places(count: u32, id_limit: u32) -> array<u32, ITEMS> {
     while count_bins(count) {
-        for (var item = 0u; holds(item, count); item++) {
+        for (var item = 0u; holds(item, count); item++) { // @unroll
             let bin = counted_bin(item);
             places[item] = bin_to_split(bin.start, bin.size);
         }
         split_bins(count, id_limit);
     }
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         places[item] = pack(counted_bin(item));
     }
     narrow_bins(keys, count);

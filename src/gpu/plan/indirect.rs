@@ -1,19 +1,15 @@
 //! Sorts of 64-bit keys, records, computed keys and wide values: indices are sorted by up to 32 bits
 //! at a time, and the data moves once at the end.
 
-use super::{Buffers, Params, Planner, Slot, Step};
+use super::steps::{Buffers, ELEMENTWISE, Params, Planner, Step};
 use crate::{
     SortSpec,
     gpu::{
-        compile::{Checks, Variant},
-        tuning::Shape,
-        user::UserModule,
+        buffers::Slot,
+        variant::{Checks, UserModule, Variant},
     },
     spec::{Elements, Values},
 };
-
-/// For kernels in which threads work alone.
-pub(super) const ELEMENTWISE: Shape = Shape { threads: 256, items: 2 };
 
 impl Planner<'_> {
     pub(super) fn indirect_sort(&mut self, user: Option<&UserModule>, element_size: u32) {

@@ -1,11 +1,12 @@
 //! The merge sort for comparators: sorted tiles, then passes that each double the sorted runs.
 
-use super::{Params, Planner, Slot, Step};
+use super::steps::{Params, Planner, Step};
 use crate::{
     Order, SortError,
     gpu::{
+        buffers::Slot,
         tuning::{Shape, Tuning},
-        user::UserModule,
+        variant::UserModule,
     },
     spec::Values,
 };

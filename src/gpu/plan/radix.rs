@@ -1,9 +1,12 @@
 //! Least-significant-digit radix passes: count, scan and scatter for each 8 bits.
 
-use super::{Params, Planner, Slot, Step, Workgroups};
+use super::steps::{Params, Planner, Step, Workgroups};
 use crate::{
     SortSpec,
-    gpu::tuning::{Shape, Subgroups},
+    gpu::{
+        buffers::Slot,
+        tuning::{Shape, Subgroups},
+    },
     spec::Values,
 };
 

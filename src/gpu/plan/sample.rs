@@ -1,10 +1,11 @@
 //! The sample sort: one or two levels that choose splitters and partition, then a sort of each bucket.
 
-use super::{Buffers, Planner, Slot, Workgroups, indirect::ELEMENTWISE};
+use super::steps::{Buffers, ELEMENTWISE, Planner, Workgroups};
 use crate::{
     gpu::{
-        compile::Variant,
+        buffers::Slot,
         tuning::{LevelTuning, SampleTuning, Shape},
+        variant::Variant,
     },
     spec::Values,
 };

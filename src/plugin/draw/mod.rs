@@ -40,7 +40,7 @@ pub(super) fn finish(app: &mut App) {
     if !app.is_plugin_added::<PbrPlugin>() {
         return;
     }
-    let shader = add_shader(app, &shaders::BILLBOARD);
+    let shader = add_shader(app, &shaders::plugin::BILLBOARD);
     let render_app = app.sub_app_mut(RenderApp);
     render_app.world().resource::<DrawFunctions<Transparent3d>>().write().add(render::DrawSorted);
     render_app

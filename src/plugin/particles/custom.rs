@@ -6,7 +6,7 @@ use encase::ShaderType;
 use super::Particles;
 use crate::{
     SortError,
-    gpu::user::{UserFunction, UserModule},
+    gpu::{user::UserFunction, variant::UserModule},
     key::KeyType,
     plugin::{
         buffers::{GpuArray, Mirror},

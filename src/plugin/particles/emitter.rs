@@ -16,7 +16,7 @@ use crate::{
     gpu::{
         buffers::{WORD, storage},
         compile::Kernel,
-        user::UserModule,
+        variant::UserModule,
     },
     plugin::engine::Engine,
 };

@@ -41,11 +41,11 @@ fn write_starts(first: u32, end: u32, count: u32) {
 
 fn write_points(first: u32, end: u32) {
     var own: array<vec4<u32>, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         let index = order[min(first + striped(item), max(end, 1u) - 1u)];
         own[item] = vec4(position_of(index), index);
     }
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         if first + striped(item) < end {
             points[first + striped(item)] = own[item];
         }

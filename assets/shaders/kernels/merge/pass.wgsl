@@ -61,16 +61,16 @@ fn merge_tile(first: u32, count: u32) {
     let right = middle + (first - start) - taken.x;
 
     var tile: array<Pair, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         let place = min(striped(item), count - 1u);
         tile[item] = fetch(min(select(right + place - from_left, left + place, place < from_left), end - 1u));
     }
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         store_pair(striped(item), tile[item]);
     }
     workgroupBarrier();
     merge_runs(0u, from_left, count);
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         let pair = load_pair(striped(item));
         keys_out[first + striped(item)] = pair.element;
 #ifdef WRITE_VALUES

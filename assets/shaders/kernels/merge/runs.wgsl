@@ -43,7 +43,7 @@ fn overtakes(later: UserElement, earlier: UserElement) -> bool {
 // Replaces this thread's stretch of the tile. Starts and ends with a barrier.
 fn store_stretch(stretch: array<Pair, ITEMS>) {
     workgroupBarrier();
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         store_pair(thread * ITEMS + item, stretch[item]);
     }
     workgroupBarrier();
@@ -65,7 +65,7 @@ fn merge_runs(start: u32, middle: u32, end: u32) {
     var left_element = elements[left];
     var right_element = elements[right];
     var stretch: array<Pair, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         let from_right = (right < end) & ((left >= middle) | overtakes(right_element, left_element));
         let source = select(left, right, from_right);
         stretch[item] = load_pair(source);

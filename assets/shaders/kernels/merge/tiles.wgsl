@@ -41,10 +41,10 @@ fn write(index: u32, pair: Pair) {
 // An odd-even transposition network, which swaps only neighbours and so is stable.
 fn sort_stretch(count: u32) {
     var stretch: array<Pair, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         stretch[item] = load_pair(thread * ITEMS + item);
     }
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         for (var later = 1u + item % 2u; later < ITEMS; later += 2u) {
             let pair = stretch[later];
             if (thread * ITEMS + later < count) & overtakes(pair.element, stretch[later - 1u].element) {
@@ -58,7 +58,7 @@ fn sort_stretch(count: u32) {
 
 fn sort_tile(start: u32, count: u32) {
     workgroupBarrier();
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         store_pair(striped(item), fetch(start + min(striped(item), count - 1u)));
     }
     workgroupBarrier();
@@ -67,7 +67,7 @@ fn sort_tile(start: u32, count: u32) {
         let first = (thread & ~(threads - 1u)) * ITEMS;
         merge_runs(min(first, count), min(first + threads / 2u * ITEMS, count), min(first + threads * ITEMS, count));
     }
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         write(start + striped(item), load_pair(striped(item)));
     }
 #ifdef WIDE_VALUES

@@ -23,7 +23,7 @@ var<workgroup> kept: atomic<u32>;
 fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
     enter(invocation);
     var keys: array<u32, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         keys[item] = key_of(workgroup.x * TILE + striped(item));
     }
     if thread == 0u {

@@ -49,7 +49,7 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>, @bu
     scan_tile();
 
     let start = atomicLoad(&in_earlier_tiles);
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         if tile[item] != CULLED {
             let place = start + load(striped(item));
             keys[place] = tile[item];

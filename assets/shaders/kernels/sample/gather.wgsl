@@ -67,7 +67,7 @@ fn address_of(picks: Picks, index: u32) -> u32 {
 // The elements at `picks`, after `locate`. There are `count` of them.
 fn gather_tile(picks: Picks, count: u32) -> Tile {
     var tile = Tile();
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         let element = source_elements[address_of(picks, striped(item))];
         tile.keys[item] = element.x;
         tile.indices[item] = element.y;

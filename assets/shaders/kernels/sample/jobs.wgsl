@@ -26,7 +26,7 @@ fn sample_for(segment: Segment) -> Picks {
 
 fn write_splitters(segment: Segment, samples: Tile, count: u32) {
     let ranks = rank_tile(samples, count, whole_input().count);
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         let sample = vec2(ordered(samples.keys[item]), samples.indices[item]);
         offer_splitter(sample, ranks[item], count, first_bucket(LAST, segment), bucket_count(LAST, segment));
     }

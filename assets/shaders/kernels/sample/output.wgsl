@@ -25,16 +25,16 @@ fn value_from(index: u32) -> u32 {
 fn write_tile(tile: Tile, start: u32, count: u32) {
     // All loads start before the first is waited for.
     var moved = tile.indices;
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         moved[item] = value_from(moved[item]);
     }
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         write_output(start + striped(item), tile.keys[item], moved[item]);
     }
 }
 
 fn spill_tile(tile: Tile, start: u32, count: u32) {
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         spill[start + striped(item)] = vec2(tile.keys[item], tile.indices[item]);
     }
 }

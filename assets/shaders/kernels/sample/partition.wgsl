@@ -94,7 +94,7 @@ fn path_of(key: u32, index: u32) -> u32 {
 fn find_leaves(tile: Tile) -> array<u32, ITEMS> {
     var paths: array<u32, ITEMS>;
     var tied: array<bool, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         let key = ordered(tile.keys[item]);
         var path = 0u;
         for (var depth = 0u; depth < TREE_DEPTH; depth++) {
@@ -105,7 +105,7 @@ fn find_leaves(tile: Tile) -> array<u32, ITEMS> {
         paths[item] = path;
         tied[item] = key == load(path);
     }
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         if tied[item] {
             paths[item] = path_of(ordered(tile.keys[item]), tile.indices[item]);
         }
@@ -149,7 +149,7 @@ fn partition_tile(job: TileJob, number: u32) {
 
     let leaves = find_leaves(tile);
     var places: array<u32, ITEMS>;
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         places[item] = fetch_add(leaves[item], 1u);
     }
     workgroupBarrier();
@@ -163,7 +163,7 @@ fn partition_tile(job: TileJob, number: u32) {
     }
 
     let grouped = regroup_tile(tile, places, count);
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         elements_out[bounds.x + striped(item)] = vec2(grouped.keys[item], grouped.indices[item]);
     }
 }

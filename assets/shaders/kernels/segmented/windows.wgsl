@@ -31,7 +31,7 @@ fn segment_at(index: u32) -> vec2<u32> {
 fn sort_short_segments(start: u32, count: u32) {
     let tile = read_tile(start);
     var bins: array<u32, ITEMS>;
-    for (var item = 0u; holds(item, count); item++) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
         let bounds = segment_at(tile.indices[item]);
         bins[item] = bin_to_split(bounds.x - start, bounds.y - bounds.x);
     }
@@ -47,7 +47,7 @@ fn start_long_segment(segment: Segment) {
     }
     let picks = sample_for(segment);
     var samples: Tile;
-    for (var item = 0u; item < ITEMS; item++) { // unrolled
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         samples.indices[item] = segment.start + pick(picks, min(striped(item), picks.count - 1u));
         samples.keys[item] = keys[samples.indices[item]];
     }

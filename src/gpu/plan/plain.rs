@@ -1,0 +1,68 @@
+//! Picks the algorithm for 32-bit keys.
+
+use super::{
+    radix,
+    steps::{Planner, Workgroups, share_scratch},
+};
+use crate::{
+    SortSpec,
+    gpu::{
+        buffers::{Slot, WORD, check_bindable},
+        tuning::Tuning,
+    },
+};
+
+/// Up to this count, one dispatch does the whole sort.
+pub(super) fn small_count(spec: &SortSpec, tuning: &Tuning) -> u32 {
+    match spec.segments {
+        Some(_) => tuning.segmented.window(),
+        None => tuning.small.last().expect("a tuning has a small sort").tile(),
+    }
+}
+
+impl Planner<'_> {
+    /// Sorts 32-bit keys with at most a 32-bit value each. All other sorts but the merge sort build on it.
+    pub(super) fn plain_sort(&mut self) {
+        let (spec, tuning) = (self.spec, self.tuning);
+        let pairs_fit =
+            check_bindable("scratch", u64::from(spec.capacity) * 2 * WORD, self.context.limits)
+                .is_ok();
+        let small = tuning.small.iter().find(|shape| shape.tile() >= spec.capacity);
+        match (small, tuning.sample.iter().find(|row| spec.capacity <= row.up_to)) {
+            _ if spec.segments.is_some() => self.segmented_sort(),
+            (Some(&shape), _) => {
+                let variant = self.sorting_variant("kernels/small.wgsl", shape);
+                self.push(
+                    variant,
+                    vec![("keys", Slot::Keys), ("values", Slot::Values)],
+                    Workgroups::fixed(1),
+                );
+            }
+            (_, Some(row)) if pairs_fit && radix::passes(spec) >= row.beats_passes => {
+                self.sample_sort(row)
+            }
+            _ => self.radix_sort(),
+        }
+    }
+
+    /// Adds a plain sort of other buffers than the caller's, with the scratch from `first_scratch` on.
+    pub(super) fn sort_within(
+        &mut self,
+        spec: &SortSpec,
+        [keys, values]: [Slot; 2],
+        first_scratch: usize,
+    ) {
+        let mut inner = Planner::new(spec, self.context);
+        inner.plain_sort();
+        for (_, slot) in inner.steps.iter_mut().flat_map(|step| &mut step.buffers) {
+            *slot = match *slot {
+                Slot::Keys => keys,
+                Slot::Values => values,
+                Slot::Scratch(index) => Slot::Scratch(first_scratch + index),
+                named => named,
+            };
+        }
+        share_scratch(&mut self.scratch, first_scratch, &inner.scratch);
+        self.steps.extend(inner.steps);
+    }
+}
