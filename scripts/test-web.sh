@@ -19,7 +19,7 @@ export CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUNNER=$tools/bin/wasm-bindgen-test-r
 export WASM_BINDGEN_TEST_WEBDRIVER_JSON=$PWD/tests/web/webdriver.json
 export WASM_BINDGEN_TEST_TIMEOUT=1800
 in_browser() {
-    cargo test --profile web --target wasm32-unknown-unknown --test web --features "bevy/$1" -- "${@:2}"
+    cargo test --profile cross --target wasm32-unknown-unknown --test web --features "bevy/$1" -- "${@:2}"
 }
 in_browser webgpu "$@"
 in_browser webgl2 --include-ignored on_webgl2

@@ -6,7 +6,7 @@
 #[expect(missing_docs, reason = "the messages explain the fields")]
 pub enum SortError {
     #[error(
-        "the bit range {start}..{end} is empty or too wide; use a non-empty range within 0..{key_bits}"
+        "the bit range {start}..{end} is backwards or too wide; use a range within 0..{key_bits}"
     )]
     BadBitRange { start: u32, end: u32, key_bits: u32 },
 
@@ -54,6 +54,15 @@ pub enum SortError {
     )]
     UnsupportedDevice { limit: &'static str, allowed: u32, needed: u32 },
 
+    #[error("compute shaders are not to be trusted on {adapter}: {reason}; sort on the CPU")]
+    UntrustedDevice { adapter: String, reason: &'static str },
+
+    #[error("the driver refused the kernel `{kernel}`:\n{message}")]
+    KernelRefused { kernel: &'static str, message: String },
+
+    #[error("{adapter} failed to sort known {input}; update its driver, or sort on the CPU")]
+    FailedCheck { adapter: String, input: &'static str },
+
     #[error("this sort has segments, but got no offsets; pass them")]
     MissingOffsets,
 
@@ -73,6 +82,10 @@ pub enum SortError {
 
     #[error("{0}")]
     BadLayout(String),
+
+    /// A component that cannot do anything where it stands. The text names the cure.
+    #[error("{0}")]
+    BadSetup(String),
 
     #[error("a billboard's texture {problem}; use a plain 2D image of a filterable format")]
     BadTexture { problem: &'static str },
