@@ -7,17 +7,23 @@ use crate::SortError;
 #[cfg_attr(
     feature = "bevy",
     derive(bevy::reflect::Reflect),
-    reflect(opaque, Clone, Debug, PartialEq)
+    reflect(Clone, Debug, PartialEq),
+    type_path = "bevy_gpu_sort::cell"
 )]
 pub struct CellSize(f32);
 
 impl CellSize {
     /// Fails unless `side` is positive and finite.
     pub fn new(side: f32) -> Result<Self, SortError> {
-        if side > 0.0 && side.is_finite() {
-            Ok(Self(side))
+        Self(side).check().map(|()| Self(side))
+    }
+
+    /// One that was loaded from a scene has not been through `new`.
+    pub(crate) fn check(self) -> Result<(), SortError> {
+        if self.0 > 0.0 && self.0.is_finite() {
+            Ok(())
         } else {
-            Err(SortError::BadCellSize(side.to_string()))
+            Err(SortError::BadCellSize(self.0.to_string()))
         }
     }
 
@@ -34,14 +40,14 @@ impl CellSize {
 
 /// The axes along which a grid measures distance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "bevy", derive(bevy::reflect::Reflect))]
+#[cfg_attr(feature = "bevy", derive(bevy::reflect::Reflect), type_path = "bevy_gpu_sort::cell")]
 pub enum GridAxes {
     /// All three.
     #[default]
     Xyz,
     /// The plane of a 2D game. On the GPU, a position then needs only two coordinates.
     Xy,
-    /// The ground plane of a 3D game.
+    /// The ground plane of a 3D game. Height is ignored.
     Xz,
 }
 

@@ -17,6 +17,7 @@ pub trait SortKey: bytemuck::Pod + Send + Sync + sealed::Sealed {}
 pub(crate) mod sealed {
     /// How a key's bits are to be read.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[cfg_attr(feature = "bevy", derive(bevy::reflect::Reflect), type_path = "bevy_gpu_sort::spec")]
     pub enum KeyType {
         Unsigned,
         Signed,

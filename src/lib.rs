@@ -9,6 +9,8 @@ mod key;
 mod plugin;
 mod shaders;
 mod spec;
+#[cfg(test)]
+mod twins;
 pub mod wgsl;
 
 pub use cell::{CellSize, GridAxes};

@@ -1,11 +1,12 @@
 //! The description of a sort, shared by all engines.
 
-use std::{mem::discriminant, ops::Range, sync::Arc};
+use std::{mem::discriminant, ops::Range};
 
 use crate::{Order, SortError, SortKey, key::KeyType};
 
 /// What a sort moves along with its keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "bevy", derive(bevy::reflect::Reflect), type_path = "bevy_gpu_sort::spec")]
 pub(crate) enum Values {
     None,
     /// Of this many bytes each.
@@ -29,11 +30,26 @@ impl Values {
 
 /// What the buffer of keys holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "bevy", derive(bevy::reflect::Reflect), type_path = "bevy_gpu_sort::spec")]
 pub(crate) enum Elements {
     Keys,
     Records { size: u32, key_offset: u32 },
-    KeyFunction(Arc<str>),
-    Comparator(Arc<str>),
+    KeyFunction(String),
+    Comparator(String),
+}
+
+/// A range of bits. Bevy cannot save a `Range`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "bevy", derive(bevy::reflect::Reflect), type_path = "bevy_gpu_sort::spec")]
+pub(crate) struct Bits {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Bits {
+    pub fn len(self) -> u32 {
+        self.end - self.start
+    }
 }
 
 /// What to sort, and how.
@@ -51,8 +67,10 @@ pub(crate) enum Elements {
 #[cfg_attr(
     feature = "bevy",
     derive(bevy::reflect::Reflect),
-    reflect(opaque, Clone, Debug, PartialEq)
+    reflect(Clone, Debug, PartialEq),
+    type_path = "bevy_gpu_sort::spec"
 )]
+// Saved scenes hold these fields by name, and may bring any values: `check` must cover them all.
 pub struct SortSpec {
     pub(crate) elements: Elements,
     /// Whether `elements` was described in more than one way.
@@ -63,7 +81,7 @@ pub struct SortSpec {
     pub(crate) values: Values,
     pub(crate) capacity: u32,
     pub(crate) order: Order,
-    pub(crate) bits: Range<u32>,
+    pub(crate) bits: Bits,
 }
 
 impl SortSpec {
@@ -106,7 +124,7 @@ impl SortSpec {
             values,
             capacity,
             order: Order::Ascending,
-            bits: 0..K::BITS,
+            bits: Bits { start: 0, end: K::BITS },
             key_bits: K::BITS,
             elements: Elements::Keys,
             is_ambiguous: false,
@@ -125,11 +143,12 @@ impl SortSpec {
     }
 
     /// Compares only these bits, counted from the least significant. Fewer bits can take fewer passes.
+    /// With an empty range all keys tie.
     ///
     /// For signed and floating-point keys they are bits of the key's order-preserving form, so a range
     /// that includes the top bit gives the natural order, only coarser.
     pub fn bits(self, bits: Range<u32>) -> Self {
-        Self { bits, ..self }
+        Self { bits: Bits { start: bits.start, end: bits.end }, ..self }
     }
 
     /// Moves a value of `size` bytes, a multiple of 4, along with each key.
@@ -193,11 +212,14 @@ impl SortSpec {
 
     /// The bits that are compared.
     pub(crate) fn key_mask(&self) -> Result<u64, SortError> {
-        let Range { start, end } = self.bits;
-        if start >= end || end > self.key_bits {
-            return Err(SortError::BadBitRange { start, end, key_bits: self.key_bits });
+        let Self { bits: Bits { start, end }, key_bits, .. } = *self;
+        if !matches!(key_bits, 32 | 64) {
+            return Err(SortError::BadLayout(format!("a key has {key_bits} bits; use 32 or 64")));
         }
-        Ok(u64::MAX >> (u64::BITS - (end - start)) << start)
+        if start > end || end > key_bits {
+            return Err(SortError::BadBitRange { start, end, key_bits });
+        }
+        Ok(((1u128 << end) - (1 << start)) as u64)
     }
 
     /// What the GPU needs of a spec.
@@ -218,7 +240,9 @@ impl SortSpec {
                     "the key at byte {key_offset} needs {key_size} bytes within a record of {size}; use multiples of 4 that fit"
                 )))
             }
-            (Elements::Comparator(_), _) if self.segments.is_some() || self.bits != (0..32) => {
+            (Elements::Comparator(_), _)
+                if self.segments.is_some() || self.bits.len() != self.key_bits =>
+            {
                 Err(SortError::Unsupported(
                     "segments or a bit range with a comparator; have `less` compare those",
                 ))

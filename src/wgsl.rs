@@ -14,16 +14,31 @@ use wgpu::naga;
 use crate::{
     SortError,
     gpu::{
-        compile::{compose_with, library_composer},
-        tuning::{Shape, Subgroups, Tuning},
+        compose::compose_users,
+        layout,
+        tuning::{Shape, Tuning},
         unroll::MAX_ITEMS,
         variant::{Checks, Variant},
     },
 };
 
 /// Resolves a shader's imports of this crate's modules, for `wgpu::ShaderSource::Naga`.
+///
+/// wgpu would drop `@size` and `@align` on such a module's way to a browser. So there, a shader whose
+/// layout depends on them is an error, and needs [`compose_text`].
 pub fn compose(source: &str, shader_defs: &[(&str, u32)]) -> Result<naga::Module, SortError> {
-    compose_with(&mut library_composer()?, "shader", source, shader_defs.iter().copied())
+    let module = compose_users(source, shader_defs)?;
+    if cfg!(target_family = "wasm") && layout::member_sizes(&module).iter().any(Option::is_some) {
+        return Err(SortError::Shader(
+            "its `@size` or `@align` would not reach the browser; use `wgsl::compose_text`".into(),
+        ));
+    }
+    Ok(module)
+}
+
+/// The same as [`compose`], for `wgpu::ShaderSource::Wgsl`. It keeps every layout in a browser too.
+pub fn compose_text(source: &str, shader_defs: &[(&str, u32)]) -> Result<String, SortError> {
+    layout::print(&compose_users(source, shader_defs)?)
 }
 
 /// Sizes `bevy_gpu_sort::api::workgroup_sort` for your shader. It takes a little over 12 bytes of
@@ -74,10 +89,7 @@ impl WorkgroupSort {
                 "{threads} threads cannot sort {capacity} pairs on this device; keep to {most}"
             )));
         }
-        let mut tuning = Tuning::for_device(device);
-        if !threads.is_multiple_of(128) {
-            tuning.subgroups = Subgroups::None;
-        }
+        let tuning = Tuning::for_device(device);
         Ok(Self(Variant::new("", Checks::All).workgroup(&tuning, shape, shape.scanned_tile())))
     }
 

@@ -1,4 +1,4 @@
-//! Composes WGSL with naga_oil and compiles it, each variant once.
+//! Compiles kernels for a device, each variant once.
 
 use std::{
     borrow::Cow,
@@ -6,19 +6,14 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use naga_oil::compose::{
-    ComposableModuleDescriptor, Composer, NagaModuleDescriptor, ShaderDefValue,
-};
-use wgpu::naga::{self, valid::Capabilities};
+use wgpu::naga;
 
 use super::{
+    compose::Sources,
     count_table::CountTable,
-    unroll::unroll,
-    variant::{CAPABILITIES, Checks, Variant},
+    variant::{Checks, Variant},
 };
-use crate::{SortError, shaders};
-
-const USER_MODULE: &str = "bevy_gpu_sort::user";
+use crate::SortError;
 
 /// A compiled kernel. Its first bind group holds buffers only, laid out as its WGSL declares them.
 pub(crate) struct Kernel {
@@ -55,22 +50,17 @@ impl Kernel {
 pub(crate) struct Compiler {
     device: wgpu::Device,
     pub(super) count_table: CountTable,
-    /// Every file's path and text.
-    sources: Vec<(&'static str, String)>,
-    /// Made for the first kernel, since that takes a while and may be in the background.
-    composer: Mutex<Option<Composer>>,
+    sources: Sources,
     kernels: Mutex<HashMap<Variant, Result<Arc<Kernel>, SortError>>>,
 }
 
 impl Compiler {
     /// `edit` gets each file's path and text, and returns the text to use.
     pub fn new(device: &wgpu::Device, edit: impl Fn(&str, &str) -> String) -> Self {
-        let files = shaders::COMPUTE.iter().copied().flatten();
         Self {
             device: device.clone(),
             count_table: CountTable::new(device),
-            sources: files.map(|file| (file.path, unroll(&edit(file.path, file.source)))).collect(),
-            composer: Mutex::default(),
+            sources: Sources::new(edit),
             kernels: Mutex::default(),
         }
     }
@@ -83,49 +73,15 @@ impl Compiler {
     pub fn kernel(&self, variant: &Variant) -> Result<Arc<Kernel>, SortError> {
         self.cached(variant).unwrap_or_else(|| {
             let kernel =
-                self.compose(variant).map(|module| Arc::new(self.compile(variant, module)));
+                self.sources.kernel(variant).map(|module| Arc::new(self.compile(variant, module)));
             self.kernels.lock().unwrap().insert(variant.clone(), kernel.clone());
             kernel
         })
     }
 
-    /// Adds the modules that import the user's, or else those that do not.
-    fn add_modules(&self, composer: &mut Composer, with_user: bool) -> Result<(), SortError> {
-        let is_wanted = |source: &str| {
-            source.contains("#define_import_path") && source.contains(USER_MODULE) == with_user
-        };
-        let mut modules = self.sources.iter().filter(|(_, source)| is_wanted(source));
-        modules.try_for_each(|(path, source)| add_module(composer, path, source))
-    }
-
-    fn compose(&self, variant: &Variant) -> Result<naga::Module, SortError> {
-        let mut slot = self.composer.lock().unwrap();
-        let composer = match &mut *slot {
-            Some(composer) => composer,
-            None => {
-                let mut composer = Composer::default().with_capabilities(CAPABILITIES);
-                self.add_modules(&mut composer, false)?;
-                slot.insert(composer)
-            }
-        };
-        if let Some(user) = &variant.user {
-            add_module(
-                composer,
-                "your WGSL",
-                &format!("#define_import_path {USER_MODULE}\n{user}"),
-            )?;
-            self.add_modules(composer, true)?;
-        }
-        let (path, source) = (self.sources.iter().find(|(path, _)| *path == variant.path))
-            .expect("a kernel that is in `shaders.rs`");
-        compose_with(composer, path, source, variant.defs())
-    }
-
-    fn compile(&self, variant: &Variant, mut module: naga::Module) -> Kernel {
+    fn compile(&self, variant: &Variant, module: naga::Module) -> Kernel {
         let device = &self.device;
         let label = Some(variant.path);
-        // A kernel may declare buffers that only its other variants use.
-        naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
         let (bindings, entries): (_, Vec<_>) = (module.global_variables.iter())
             .filter_map(|(_, global)| first_group_entry(global))
             .map(|(name, entry)| ((name, entry.binding), entry))
@@ -172,40 +128,6 @@ impl Compiler {
         });
         Kernel { pipeline, layout, bindings }
     }
-}
-
-fn add_module(composer: &mut Composer, file_path: &str, source: &str) -> Result<(), SortError> {
-    let added = composer.add_composable_module(ComposableModuleDescriptor {
-        source,
-        file_path,
-        ..Default::default()
-    });
-    added.map(drop).map_err(|error| SortError::Shader(error.emit_to_string(composer)))
-}
-
-/// A composer with the modules that users' shaders can import.
-pub(crate) fn library_composer() -> Result<Composer, SortError> {
-    let mut composer = Composer::default().with_capabilities(Capabilities::all());
-    shaders::library()
-        .try_for_each(|file| add_module(&mut composer, file.path, &unroll(file.source)))?;
-    Ok(composer)
-}
-
-pub(crate) fn compose_with<'a>(
-    composer: &mut Composer,
-    file_path: &str,
-    source: &str,
-    defs: impl Iterator<Item = (&'a str, u32)>,
-) -> Result<naga::Module, SortError> {
-    let shader_defs =
-        defs.map(|(name, value)| (name.to_owned(), ShaderDefValue::UInt(value))).collect();
-    let module = composer.make_naga_module(NagaModuleDescriptor {
-        source,
-        file_path,
-        shader_defs,
-        ..Default::default()
-    });
-    module.map_err(|error| SortError::Shader(error.emit_to_string(composer)))
 }
 
 /// The name and layout of a variable, if it is bound in the first group.

@@ -1,11 +1,13 @@
 //! A hash grid over points in a buffer, for neighbour queries from WGSL.
 
-use bytemuck::{Pod, Zeroable};
+use encase::ShaderType;
 use wgpu::{Buffer, BufferUsages, util::DeviceExt};
 
 use super::{
     GridSpec, PreparedSort, Sorter,
-    buffers::{Bindings, GpuCount, Slot, WORD, check_bindable, create_storage, storage},
+    buffers::{
+        Bindings, GpuCount, Slot, WORD, check_bindable, create_storage, shader_bytes, storage,
+    },
     plan::Plan,
 };
 use crate::SortError;
@@ -28,14 +30,14 @@ impl<'a> GridBuffers<'a> {
     }
 }
 
-/// `Layout` in `points.wgsl`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
+/// `Layout` in `points.wgsl`, with its `Cells` spelled out.
+#[derive(ShaderType)]
 struct Layout {
+    #[shader(align(16))]
     axes: [f32; 3],
     per_unit: f32,
     buckets: u32,
-    padding: [u32; 3],
+    #[shader(align(16))]
     position_word: u32,
     alive_word: u32,
     capacity: u32,
@@ -128,7 +130,6 @@ impl Sorter {
             axes: spec.axes.weights(),
             per_unit: spec.cell_size.per_unit(),
             buckets: spec.buckets(),
-            padding: [0; 3],
             position_word: first_word + spec.position / 4,
             alive_word: buffers.alive.map_or(0, |(_, word)| word),
             capacity: spec.range.len() as u32,
@@ -137,7 +138,7 @@ impl Sorter {
         let label = Some("gpu_sort grid");
         let layout = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
             label,
-            contents: bytemuck::bytes_of(&layout),
+            contents: &shader_bytes(&layout),
             usage: BufferUsages::UNIFORM,
         });
         let create = |size| create_storage(device, "gpu_sort grid", size, BufferUsages::COPY_SRC);
@@ -215,4 +216,12 @@ impl Sorter {
 fn sizes(spec: &GridSpec, capacity: u32) -> [u64; 3] {
     let capacity = u64::from(capacity);
     [capacity * 4 * WORD, (u64::from(spec.buckets()) + 1) * WORD, capacity * u64::from(spec.stride)]
+}
+
+#[test]
+fn the_layout_matches_its_twin() {
+    crate::twins::assert_twins!(
+        encase Layout { axes, per_unit, buckets, position_word, alive_word, capacity, first_word }
+            == "Layout" in "kernels/grid/points.wgsl"
+    );
 }

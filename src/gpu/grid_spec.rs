@@ -39,6 +39,7 @@ impl GridSpec {
     }
 
     pub(super) fn check(&self) -> Result<(), SortError> {
+        self.cell_size.check()?;
         let Self { stride, position, range, .. } = self;
         let size = if self.axes == GridAxes::Xy { 8 } else { 12 };
         if !stride.is_multiple_of(4)

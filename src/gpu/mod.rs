@@ -17,10 +17,12 @@
 
 pub(crate) mod buffers;
 pub(crate) mod compile;
+pub(crate) mod compose;
 mod count_table;
 mod devices;
 mod grid;
 mod grid_spec;
+pub(crate) mod layout;
 pub(crate) mod plan;
 mod scratch;
 mod sorter;

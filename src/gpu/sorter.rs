@@ -93,10 +93,11 @@ impl Sorter {
         bindings: &Bindings,
     ) -> Result<PreparedSort, SortError> {
         let scratch = self.0.scratch.reserve(&self.0.device, &plan.scratch);
-        // wgpu cannot bind an empty buffer.
         let dispatches = |steps: &[Step]| {
-            let steps = steps.iter().filter(|_| plan.capacity > 0);
-            steps.map(|step| self.dispatch(step, bindings, &scratch)).collect::<Result<_, _>>()
+            steps
+                .iter()
+                .map(|step| self.dispatch(step, bindings, &scratch))
+                .collect::<Result<_, _>>()
         };
         Ok(PreparedSort {
             sorter: self.clone(),

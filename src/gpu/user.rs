@@ -2,7 +2,10 @@
 
 use wgpu::naga::{self, valid};
 
-use super::variant::{CAPABILITIES, Checks, UserModule};
+use super::{
+    layout::element_as_words,
+    variant::{CAPABILITIES, Checks, UserModule},
+};
 use crate::{SortError, key::KeyType};
 
 /// The function that the user's WGSL defines.
@@ -20,7 +23,7 @@ impl UserFunction {
     fn adapter(self) -> String {
         let key = |ty, bits| {
             format!(
-                "fn user_key(e: UserElement) -> vec2<u32> {{ let value: {ty} = key(e.inner); return {bits}; }}"
+                "fn user_key(e: UserElement) -> vec2<u32> {{ let value: {ty} = key(user_element(e)); return {bits}; }}"
             )
         };
         match self {
@@ -28,58 +31,92 @@ impl UserFunction {
             Self::Key(KeyType::Unsigned, _) => key("u32", "vec2(value)"),
             Self::Key(KeyType::Signed, _) => key("i32", "vec2(bitcast<u32>(value))"),
             Self::Key(KeyType::Float, _) => key("f32", "vec2(bitcast<u32>(value))"),
-            Self::Less => "fn user_less(a: UserElement, b: UserElement) -> bool { return less(a.inner, b.inner); }".into(),
+            Self::Less => "fn user_less(a: UserElement, b: UserElement) -> bool { return less(user_element(a), user_element(b)); }".into(),
             #[cfg(feature = "bevy")]
             Self::ParticleKey => "
                 struct SortView { world_from_local: mat4x4<f32>, clip_from_world: mat4x4<f32>, position: vec3<f32>, forward: vec3<f32> }
                 struct SortKey { value: f32, keep: bool }
-                fn user_particle_key(e: UserElement, view: SortView) -> SortKey { return key(e.inner, view); }"
+                fn user_particle_key(e: UserElement, view: SortView) -> SortKey { return key(user_element(e), view); }"
                 .into(),
         }
     }
 }
 
+/// Enough to check the user's WGSL with, and to learn the layout of its `Element`.
+const ELEMENT_AS_IS: &str = "
+    struct UserElement { inner: Element }
+    fn user_element(e: UserElement) -> Element { return e.inner; }";
+
+/// Eight times what WGSL promises that a function can hold.
+const MAX_ELEMENT_SIZE: u32 = 64 << 10;
+
 impl UserModule {
     pub fn new(wgsl: &str, function: UserFunction) -> Result<Self, SortError> {
         // The user's text comes first, so that errors have its line numbers.
-        let source =
-            format!("{wgsl}\nstruct UserElement {{ inner: Element }}\n{}\n", function.adapter());
-        let module = naga::front::wgsl::parse_str(&source)
-            .map_err(|error| SortError::Shader(error.emit_to_string(&source)))?;
-        let info = (valid::Validator::new(
-            valid::ValidationFlags::all(),
-            CAPABILITIES - valid::Capabilities::SUBGROUP,
-        )
-        .validate(&module))
-        .map_err(|error| SortError::Shader(error.emit_to_string(&source)))?;
-
-        let mut globals = module.global_variables.iter();
-        if globals.any(|(_, global)| global.space != naga::AddressSpace::Private)
-            || !module.entry_points.is_empty()
-            || !module.overrides.is_empty()
-        {
-            return Err(SortError::Shader("it has bindings, overrides, workgroup variables or entry points; keep to types, constants and functions".into()));
-        }
-        let (element, ty) = module
-            .types
-            .iter()
-            .find(|(_, ty)| ty.name.as_deref() == Some("UserElement"))
-            .expect("the adapter's struct");
+        let parse_with =
+            |element: &str| parse(&format!("{wgsl}\n{element}\n{}\n", function.adapter()));
+        let (module, info) = parse_with(ELEMENT_AS_IS)?;
+        check_contents(&module, &info)?;
+        let (_, reader) = (module.functions.iter())
+            .find(|(_, function)| function.name.as_deref() == Some("user_element"))
+            .expect("the adapter's function");
+        let element = reader.result.as_ref().expect("its result").ty;
         if !info[element].contains(valid::TypeFlags::HOST_SHAREABLE) {
             return Err(SortError::Shader(
                 "`Element` cannot be in a buffer; replace any `bool` with `u32`".into(),
             ));
         }
+        let element_size = module.types[element].inner.size(module.to_ctx());
+        if element_size > MAX_ELEMENT_SIZE {
+            return Err(SortError::BadLayout(format!(
+                "`Element` has {element_size} bytes; keep to {MAX_ELEMENT_SIZE}, and move the rest into the values"
+            )));
+        }
         let has_loops = module.functions.iter().any(|(_, function)| has_loop(&function.body));
+
+        let (module, info) = parse_with(&element_as_words(&module, element))?;
         // naga_oil rejects some names that naga would change, so naga gets to change them first.
         let source =
             naga::back::wgsl::write_string(&module, &info, naga::back::wgsl::WriterFlags::empty())
                 .map_err(|error| SortError::Shader(error.to_string()))?;
         Ok(Self {
             source: source.into(),
-            element_size: ty.inner.size(module.to_ctx()),
+            element_size,
             checks: if has_loops { Checks::All } else { Checks::Bounds },
         })
+    }
+}
+
+fn parse(source: &str) -> Result<(naga::Module, valid::ModuleInfo), SortError> {
+    let module = naga::front::wgsl::parse_str(source)
+        .map_err(|error| SortError::Shader(error.emit_to_string(source)))?;
+    let capabilities = CAPABILITIES - valid::Capabilities::SUBGROUP;
+    let info = (valid::Validator::new(valid::ValidationFlags::all(), capabilities)
+        .validate(&module))
+    .map_err(|error| SortError::Shader(error.emit_to_string(source)))?;
+    Ok((module, info))
+}
+
+fn check_contents(module: &naga::Module, info: &valid::ModuleInfo) -> Result<(), SortError> {
+    let mut globals = module.global_variables.iter();
+    if globals.any(|(_, global)| global.space != naga::AddressSpace::Private)
+        || !module.entry_points.is_empty()
+        || !module.overrides.is_empty()
+    {
+        return Err(SortError::Shader("it has bindings, overrides, workgroup variables or entry points; keep to types, constants and functions".into()));
+    }
+    // Whatever involves other threads is tied to one stage. Callees come before their callers.
+    let any_stage = valid::ShaderStages::COMPUTE | valid::ShaderStages::FRAGMENT;
+    match module
+        .functions
+        .iter()
+        .find(|&(handle, _)| !info[handle].available_stages.contains(any_stage))
+    {
+        Some((_, function)) => Err(SortError::Shader(format!(
+            "`{}` has a barrier, a derivative or `discard`, but threads call it one by one; remove that",
+            function.name.as_deref().unwrap_or_default()
+        ))),
+        None => Ok(()),
     }
 }
 

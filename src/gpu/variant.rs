@@ -71,11 +71,17 @@ impl Variant {
     /// What `thread.wgsl` and `memory.wgsl` need to know.
     pub fn workgroup(self, tuning: &Tuning, shape: Shape, memory_words: u32) -> Self {
         assert!(shape.items <= MAX_ITEMS);
+        // `thread.wgsl` numbers threads as if every subgroup were full.
+        let fills_subgroups = shape.threads.is_multiple_of(wgpu::MAXIMUM_SUBGROUP_MAX_SIZE);
         self.number("SORT_THREADS", shape.threads)
             .number("SORT_ITEMS", shape.items)
             .number("SORT_MEMORY_WORDS", memory_words)
             .flag("SORT_PADDED", tuning.padded)
-            .flag("SORT_SUBGROUPS", tuning.subgroups != Subgroups::None)
+            .flag("SORT_SUBGROUPS", tuning.subgroups != Subgroups::None && fills_subgroups)
+    }
+
+    pub(super) fn has_subgroups(&self) -> bool {
+        self.defs.contains_key("SORT_SUBGROUPS")
     }
 
     pub fn flag(self, name: &'static str, on: bool) -> Self {

@@ -47,6 +47,7 @@ const SORT: &[ShaderFile] = embed![
     "kernels/radix/scan.wgsl",
     "kernels/radix/scatter.wgsl",
     "kernels/indirect/extract.wgsl",
+    "kernels/indirect/segments.wgsl",
     "kernels/indirect/permute.wgsl",
     "kernels/merge/runs.wgsl",
     "kernels/merge/tiles.wgsl",

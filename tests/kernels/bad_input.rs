@@ -41,7 +41,7 @@ fn bad_buffers_are_named() {
 
 #[test]
 fn bad_bit_ranges_are_refused_by_both_engines() {
-    for (start, end) in [(0, 0), (9, 8), (0, 33), (32, 40)] {
+    for (start, end) in [(9, 8), (0, 33), (32, 40), (33, 33)] {
         let spec = SortSpec::keys::<u32>(2).bits(start..end);
         let error = Some(SortError::BadBitRange { start, end, key_bits: 32 });
         assert_eq!(DEFAULTS[1].sorter.scratch_size(&spec).err(), error);
@@ -53,6 +53,7 @@ fn bad_bit_ranges_are_refused_by_both_engines() {
 fn the_capacity_may_reach_the_binding_limit_but_not_pass_it() {
     let sorter = &DEFAULTS[1].sorter;
     assert!(sorter.scratch_size(&SortSpec::pairs::<u32>(1 << 25)).is_ok());
+    assert!(sorter.scratch_size(&SortSpec::pairs::<u32>(1 << 25).segments(9)).is_ok());
     for capacity in [(1 << 25) + 1, u32::MAX] {
         let error = SortError::PastDeviceLimit {
             buffer: "keys",
@@ -100,4 +101,41 @@ fn the_cpu_engine_refuses_slices_that_do_not_match_the_spec() {
         Err(SortError::CountPastCapacity { count: 2, capacity: 1 })
     );
     assert_eq!(keys, [2, 1]);
+}
+
+/// Reflection sets fields as a scene does, past every constructor.
+#[cfg(feature = "bevy")]
+#[test]
+fn loaded_values_that_are_out_of_range_are_refused() {
+    use bevy::reflect::GetPath;
+    use bevy_gpu_sort::{
+        CellSize,
+        gpu::{GridBuffers, GridSpec},
+    };
+
+    let Engine { gpu, sorter, .. } = &DEFAULTS[1];
+    let [keys, values, offsets] = [(); 3].map(|()| gpu.upload(&[0u32; 8]));
+    let buffers = SortBuffers::new(&keys).values(&values).offsets(&offsets);
+    let plain = SortSpec::pairs::<u32>(2).segments(1);
+    for (path, numbers) in [
+        ("key_bits", &[0, 8, 33, 128, u32::MAX][..]),
+        ("bits.start", &[33, u32::MAX]),
+        ("bits.end", &[33, u32::MAX]),
+        ("values.0", &[0, 3, u32::MAX - 3, u32::MAX]),
+        ("segments.0", &[8, u32::MAX]),
+    ] {
+        for &number in numbers {
+            let mut spec = plain.clone();
+            *spec.path_mut::<u32>(path).unwrap() = number;
+            assert!(sorter.prepare(&spec, buffers).is_err(), "{spec:?}");
+            let on_cpu = cpu::sort_segments(&spec, &mut [2u32, 1], &mut [0u32; 2], &[0, 2]);
+            assert!(on_cpu.is_err(), "{spec:?}");
+        }
+    }
+    for side in [0.0, -1.0, f32::NAN, f32::INFINITY] {
+        let mut spec = GridSpec::new::<[f32; 4]>(2, CellSize::new(1.0).unwrap());
+        *spec.cell_size.path_mut::<f32>(".0").unwrap() = side;
+        let outcome = sorter.prepare_grid(&spec, GridBuffers::new(&keys));
+        assert_eq!(outcome.err(), Some(SortError::BadCellSize(side.to_string())));
+    }
 }

@@ -5,7 +5,7 @@ use std::{cmp::Ordering, ops::Range};
 use bevy_gpu_sort::{Order, SortKey, SortSpec, cpu, gpu::SortBuffers};
 use fastrand::Rng;
 
-use crate::engines::{self, DEFAULTS, Engine};
+use crate::engines::{self, DEFAULTS, Engine, FORCED};
 
 /// A key type, with its order as the contract states it.
 trait Key: SortKey + bytemuck::Pod {
@@ -115,7 +115,7 @@ impl Layout {
         let digits = |key: K, bits: &Range<u32>| {
             let mut bytes = [0; 8];
             bytes[..size_of::<K>()].copy_from_slice(bytemuck::bytes_of(&key));
-            u64::from_le_bytes(bytes) << (64 - bits.end) >> (64 - bits.len())
+            (u128::from(u64::from_le_bytes(bytes)) % (1 << bits.end)) >> bits.start
         };
         let mut from: Vec<_> = (0..self.length as u32).collect();
         for range in self.offsets.as_deref().unwrap_or(&[0, u32::MAX]).windows(2) {
@@ -236,6 +236,43 @@ fn large_random_layouts_sort_on_every_path() {
 }
 
 #[test]
+fn an_empty_bit_range_ties_everything() {
+    let rng = &mut Rng::with_seed(2);
+    for (length, value_words) in [(100, None), (9_000, None), (9_000, Some(1))] {
+        let layout = Layout { length, value_words, padding: [0; 2], ..Layout::random(rng, 9_000) };
+        let at = |bit| Layout { bits: Some(bit..bit), ..layout.clone() };
+        [0, 32].into_iter().for_each(|bit| at(bit).check::<u32>(rng, &*DEFAULTS));
+        [0, 64].into_iter().for_each(|bit| at(bit).check::<u64>(rng, &*DEFAULTS));
+    }
+}
+
+#[test]
+fn radix_passes_sort_segments() {
+    let rng = &mut Rng::with_seed(3);
+    let layouts = std::iter::repeat_with(|| Layout::random(rng, 20_000));
+    let layouts: Vec<_> = layouts.filter(|layout| layout.offsets.is_some()).take(4).collect();
+    for layout in layouts {
+        layout.check::<f32>(rng, &FORCED[..1]);
+        layout.check::<i64>(rng, &FORCED[1..2]);
+    }
+}
+
+#[test]
+fn large_segmented_sorts_reach_the_binding_limit() {
+    const LENGTH: u32 = 1 << 25;
+    let Engine { gpu, sorter, .. } = &DEFAULTS[1];
+    let offsets = [7, 1_000, 1_000, LENGTH / 2 + 99, LENGTH - 3];
+    let mut expected: Vec<_> = (0..LENGTH).map(|index| index.wrapping_mul(0x9e37_79b1)).collect();
+    let [keys, offset_buffer] = [&expected, &offsets[..]].map(|words| gpu.upload(words));
+    // Few bits spare a software driver the passes that other tests cover.
+    let spec = SortSpec::keys::<u32>(LENGTH).bits(24..32).segments(4);
+    let sort = sorter.prepare(&spec, SortBuffers::new(&keys).offsets(&offset_buffer)).unwrap();
+    gpu.run(|encoder| sort.record(&mut encoder.begin_compute_pass(&Default::default())));
+    cpu::sort_segments(&spec, &mut expected, &mut [(); LENGTH as usize], &offsets).unwrap();
+    assert!(gpu.download::<u32>(&keys) == expected);
+}
+
+#[test]
 fn the_cpu_sorts_inputs_that_it_splits_first() {
     let rng = &mut Rng::with_seed(1);
     for (bits, length) in [(0..64, 400_001), (3..5, 400_001), (30..50, 131_073), (0..64, 87_381)] {
@@ -292,7 +329,7 @@ fn offsets_that_go_backwards_or_past_the_end_lose_nothing() {
     let mut rng = Rng::with_seed(1);
     let keys: Vec<_> = (0..20_000).map(|_| rng.u32(..)).collect();
     let offsets = [5, 9_000, 100, 15_000, 14_990, 14_995, 3, u32::MAX, 0, 19_999, 70_000];
-    for Engine { name, gpu, sorter } in &*DEFAULTS {
+    for Engine { name, gpu, sorter } in DEFAULTS.iter().chain(&FORCED[..1]) {
         let [sorted, indices, offsets] =
             [&keys, &keys, &offsets[..]].map(|words| gpu.upload(words));
         let buffers = SortBuffers::new(&sorted).values(&indices).offsets(&offsets);

@@ -11,6 +11,7 @@ mod layouts;
 mod paths;
 #[path = "../support/point_sets.rs"]
 mod point_sets;
+mod struct_layouts;
 #[path = "../support/user_shader.rs"]
 mod user_shader;
 mod user_wgsl;

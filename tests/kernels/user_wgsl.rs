@@ -156,3 +156,31 @@ fn elements_that_are_described_twice_are_refused() {
         assert!(matches!(DEFAULTS[1].sorter.scratch_size(&spec), Err(SortError::Unsupported(_))));
     }
 }
+
+#[test]
+fn a_function_that_involves_other_threads_is_refused() {
+    for (statement, cause) in [
+        ("workgroupBarrier();", "`wait` has a barrier"),
+        ("if true { storageBarrier(); }", "`wait` has a barrier"),
+        ("textureBarrier();", "`wait` has a barrier"),
+        ("discard;", "`discard`"),
+        ("let slope = dpdx(1.0f);", "a derivative"),
+        ("let any = subgroupAny(true);", "SUBGROUP"),
+        ("subgroupBarrier();", "SUBGROUP"),
+    ] {
+        let wgsl = format!(
+            "{ELEMENT}fn wait() {{ {statement} }}
+            fn less(a: Element, b: Element) -> bool {{ wait(); return a.rank < b.rank; }}
+            fn key(e: Element) -> u32 {{ wait(); return e.rank; }}"
+        );
+        for spec in
+            [SortSpec::by_comparator(9, &wgsl), SortSpec::keys::<u32>(9).key_function(&wgsl)]
+        {
+            let outcome = DEFAULTS[1].sorter.scratch_size(&spec);
+            let Err(SortError::Shader(message)) = outcome else {
+                panic!("{statement}: {outcome:?}")
+            };
+            assert!(message.contains(cause), "{message}");
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! Sorts of 64-bit keys, records, computed keys and wide values: indices are sorted by up to 32 bits
-//! at a time, and the data moves once at the end.
+//! at a time, and the data moves once at the end. One more round, by segment, makes a segmented sort
+//! out of any other.
 
 use super::steps::{Buffers, ELEMENTWISE, Params, Planner, Step};
 use crate::{
@@ -37,8 +38,9 @@ impl Planner<'_> {
         };
 
         let first_scratch = self.scratch.len();
-        for shift in spec.bits.clone().step_by(32) {
-            let is_first = shift == spec.bits.start;
+        let segments = spec.segments.filter(|_| !self.needs_segment_round());
+        for round in 0..spec.bits.len().div_ceil(32).max(1) {
+            let (shift, is_first) = (spec.bits.start + 32 * round, round == 0);
             let variant = (self.moving_variant("kernels/indirect/extract.wgsl", element_size))
                 .number("KEY_WORD", key_offset / 4)
                 .flag("WIDE_KEYS", spec.key_bits == 64)
@@ -53,15 +55,29 @@ impl Planner<'_> {
 
             let values = if is_first { Values::Indices } else { Values::Given(4) };
             let round = match spec.key_bits {
-                64 => SortSpec {
-                    segments: spec.segments,
-                    ..SortSpec::keys::<u32>(spec.capacity).bits(0..(spec.bits.end - shift).min(32))
-                },
+                64 => SortSpec::keys::<u32>(spec.capacity).bits(0..(spec.bits.end - shift).min(32)),
                 _ => spec.clone(),
             };
-            self.sort_within(&SortSpec { values, ..round }, [sort_keys, order], first_scratch);
+            let round = SortSpec { values, segments, ..round };
+            self.sort_within(&round, [sort_keys, order], first_scratch);
+        }
+        if self.needs_segment_round() {
+            self.segment_round([sort_keys, order], first_scratch);
         }
         self.permute(Some(element_size), buffers);
+    }
+
+    fn segment_round(&mut self, [sort_keys, order]: [Slot; 2], first_scratch: usize) {
+        let variant = self.variant("kernels/indirect/segments.wgsl", ELEMENTWISE, 1);
+        let buffers =
+            vec![("offsets", Slot::Named("offsets")), ("sort_keys", sort_keys), ("order", order)];
+        let workgroups = self.workgroups(ELEMENTWISE.tile(), 0);
+        let bits = self.params.segments.saturating_add(1).ilog2() + 1;
+        let round = SortSpec::pairs::<u32>(self.spec.capacity).bits(0..bits);
+
+        self.push(variant.clone(), buffers.clone(), workgroups);
+        self.sort_within(&round, [sort_keys, order], first_scratch);
+        self.push(variant.flag("AFTER_SORT", true), buffers, workgroups);
     }
 
     /// Moves any given values, and the keys if their size is given, from `saved_…` into `order`.

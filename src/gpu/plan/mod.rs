@@ -64,7 +64,7 @@ impl Plan {
                 context,
                 element_size,
                 small_count(spec, context.tuning),
-                |planner| match is_plain {
+                |planner| match is_plain && !planner.needs_segment_round() {
                     true => planner.plain_sort(),
                     false => planner.indirect_sort(user.as_ref(), element_size),
                 },
@@ -102,7 +102,8 @@ impl Plan {
             share_scratch(&mut scratch, 0, &planner.scratch);
             planner.steps
         };
-        let small = steps_for(small_count.min(spec.capacity));
+        let small_count = small_count.min(spec.capacity);
+        let small = if small_count > 0 { steps_for(small_count) } else { Vec::new() };
         let steps = if spec.capacity > small_count { steps_for(spec.capacity) } else { Vec::new() };
         scratch.iter().try_for_each(|&size| check_bindable("scratch", size, context.limits))?;
         Ok(Self { capacity: spec.capacity, element_size, small, small_count, steps, scratch })

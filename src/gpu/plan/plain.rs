@@ -16,17 +16,26 @@ use crate::{
 pub(super) fn small_count(spec: &SortSpec, tuning: &Tuning) -> u32 {
     match spec.segments {
         Some(_) => tuning.segmented.window(),
-        None => tuning.small.last().expect("a tuning has a small sort").tile(),
+        None => tuning.small.last().map_or(0, |shape| shape.tile()),
     }
 }
 
 impl Planner<'_> {
+    /// Whether the tuning has the sample sort, and its pairs of key and index fit one binding.
+    fn can_sample(&self) -> bool {
+        let pairs = u64::from(self.spec.capacity) * 2 * WORD;
+        !self.tuning.sample.is_empty()
+            && check_bindable("scratch", pairs, self.context.limits).is_ok()
+    }
+
+    /// Whether there are segments that `plain_sort` cannot take, since it samples the long ones.
+    pub(super) fn needs_segment_round(&self) -> bool {
+        self.spec.segments.is_some() && !self.can_sample()
+    }
+
     /// Sorts 32-bit keys with at most a 32-bit value each. All other sorts but the merge sort build on it.
     pub(super) fn plain_sort(&mut self) {
         let (spec, tuning) = (self.spec, self.tuning);
-        let pairs_fit =
-            check_bindable("scratch", u64::from(spec.capacity) * 2 * WORD, self.context.limits)
-                .is_ok();
         let small = tuning.small.iter().find(|shape| shape.tile() >= spec.capacity);
         match (small, tuning.sample.iter().find(|row| spec.capacity <= row.up_to)) {
             _ if spec.segments.is_some() => self.segmented_sort(),
@@ -38,7 +47,7 @@ impl Planner<'_> {
                     Workgroups::fixed(1),
                 );
             }
-            (_, Some(row)) if pairs_fit && radix::passes(spec) >= row.beats_passes => {
+            (_, Some(row)) if self.can_sample() && radix::passes(spec) >= row.beats_passes => {
                 self.sample_sort(row)
             }
             _ => self.radix_sort(),

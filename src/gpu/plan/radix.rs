@@ -15,8 +15,9 @@ const DIGITS: u32 = 1 << DIGIT_BITS;
 /// The counters and masks of `rank.wgsl`.
 const RANKING_WORDS: u32 = 12 * DIGITS;
 
+/// An empty bit range takes one too, which writes any indices.
 pub(super) fn passes(spec: &SortSpec) -> u32 {
-    (spec.bits.len() as u32).div_ceil(DIGIT_BITS)
+    spec.bits.len().div_ceil(DIGIT_BITS).max(1)
 }
 
 impl Planner<'_> {

@@ -131,3 +131,11 @@ impl<'a> Planner<'a> {
             .flag("WRITE_VALUES", self.spec.values != Values::None)
     }
 }
+
+#[test]
+fn params_match_their_twin() {
+    crate::twins::assert_twins!(
+        encase Params { key_flip, key_mask, count_word, digit_shift, max_blocks, segments, run_length }
+            == "Params" in "kernels/request.wgsl"
+    );
+}
