@@ -60,7 +60,9 @@ pub enum SortError {
     #[error("the driver refused the kernel `{kernel}`:\n{message}")]
     KernelRefused { kernel: &'static str, message: String },
 
-    #[error("{adapter} failed to sort known {input}; update its driver, or sort on the CPU")]
+    #[error(
+        "{adapter} failed a check, in which it had to sort {input}; update its driver, or sort on the CPU"
+    )]
     FailedCheck { adapter: String, input: &'static str },
 
     #[error("this sort has segments, but got no offsets; pass them")]

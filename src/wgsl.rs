@@ -15,8 +15,9 @@ use crate::{
     SortError,
     gpu::{
         compose::compose_users,
+        devices::Device,
         layout,
-        tuning::{Shape, Tuning},
+        tuning::Shape,
         unroll::MAX_ITEMS,
         variant::{Checks, Variant},
     },
@@ -67,11 +68,11 @@ pub struct WorkgroupSort(Variant);
 
 impl WorkgroupSort {
     /// For a one-dimensional workgroup of `threads`, a multiple of 32, and up to `capacity` pairs, at
-    /// most 20 a thread. It uses subgroups if the device has them and `threads` is a multiple of 128.
+    /// most 20 a thread. It uses subgroups where they work, if `threads` is a multiple of 128.
+    /// On Metal `threads` is at most 256, since a larger workgroup may silently not run.
     pub fn new(device: &wgpu::Device, threads: u32, capacity: u32) -> Result<Self, SortError> {
-        let limits = device.limits();
-        let most_threads =
-            limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
+        let (limits, device) = (device.limits(), Device::new(device));
+        let most_threads = device.most_threads();
         if threads == 0 || !threads.is_multiple_of(32) || threads > most_threads {
             return Err(SortError::BadLayout(format!(
                 "a workgroup has {threads} threads; use a multiple of 32 up to {most_threads}"
@@ -89,7 +90,7 @@ impl WorkgroupSort {
                 "{threads} threads cannot sort {capacity} pairs on this device; keep to {most}"
             )));
         }
-        let tuning = Tuning::for_device(device);
+        let tuning = device.users_tuning();
         Ok(Self(Variant::new("", Checks::All).workgroup(&tuning, shape, shape.scanned_tile())))
     }
 

@@ -4,6 +4,7 @@ use std::{
     borrow::Cow,
     collections::HashMap,
     sync::{Arc, Mutex},
+    task::Poll,
 };
 
 use wgpu::naga;
@@ -11,6 +12,7 @@ use wgpu::naga;
 use super::{
     compose::Sources,
     count_table::CountTable,
+    error_scope::{Caught, catch},
     variant::{Checks, Variant},
 };
 use crate::SortError;
@@ -47,11 +49,29 @@ impl Kernel {
     }
 }
 
+struct Compiled {
+    outcome: Result<Arc<Kernel>, SortError>,
+    /// Until the driver has said whether it takes the kernel.
+    refusal: Option<Caught>,
+}
+
+impl Compiled {
+    fn update(&mut self, variant: &Variant) -> &Self {
+        if let Some(Poll::Ready(refusal)) = self.refusal.as_mut().map(Caught::poll) {
+            self.refusal = None;
+            if let Some(message) = refusal.map(|error| error.to_string()) {
+                self.outcome = Err(SortError::KernelRefused { kernel: variant.path, message });
+            }
+        }
+        self
+    }
+}
+
 pub(crate) struct Compiler {
     device: wgpu::Device,
     pub(super) count_table: CountTable,
     sources: Sources,
-    kernels: Mutex<HashMap<Variant, Result<Arc<Kernel>, SortError>>>,
+    kernels: Mutex<HashMap<Variant, Compiled>>,
 }
 
 impl Compiler {
@@ -65,18 +85,26 @@ impl Compiler {
         }
     }
 
-    /// The outcome, if the kernel has been compiled already.
+    /// The outcome, if the kernel has been compiled already and the driver has answered.
+    #[cfg(feature = "bevy")]
     pub fn cached(&self, variant: &Variant) -> Option<Result<Arc<Kernel>, SortError>> {
-        self.kernels.lock().unwrap().get(variant).cloned()
+        let mut kernels = self.kernels.lock().unwrap();
+        let compiled = kernels.get_mut(variant)?.update(variant);
+        compiled.refusal.is_none().then(|| compiled.outcome.clone())
     }
 
+    /// Compiles it if need be. A browser may still refuse it afterwards, which a later call reports.
     pub fn kernel(&self, variant: &Variant) -> Result<Arc<Kernel>, SortError> {
-        self.cached(variant).unwrap_or_else(|| {
-            let kernel =
-                self.sources.kernel(variant).map(|module| Arc::new(self.compile(variant, module)));
-            self.kernels.lock().unwrap().insert(variant.clone(), kernel.clone());
-            kernel
-        })
+        if let Some(compiled) = self.kernels.lock().unwrap().get_mut(variant) {
+            return compiled.update(variant).outcome.clone();
+        }
+        let module = self.sources.kernel(variant);
+        let (outcome, refusal) =
+            catch(&self.device, || module.map(|module| Arc::new(self.compile(variant, module))));
+        let mut compiled = Compiled { outcome, refusal: Some(refusal) };
+        let outcome = compiled.update(variant).outcome.clone();
+        self.kernels.lock().unwrap().insert(variant.clone(), compiled);
+        outcome
     }
 
     fn compile(&self, variant: &Variant, module: naga::Module) -> Kernel {

@@ -99,6 +99,11 @@ impl Grid {
         self.build.record(pass);
     }
 
+    /// What went wrong on this device's fastest path, if the grid's sort takes a slower one for that.
+    pub fn fallback_cause(&self) -> Option<&SortError> {
+        self.build.fallback_cause()
+    }
+
     /// For the WGSL module `bevy_gpu_sort::api::grid`.
     pub fn bind_group(&self) -> &wgpu::BindGroup {
         &self.bind_group
@@ -113,8 +118,21 @@ impl Grid {
 impl Sorter {
     /// Checks `buffers`, allocates the grid, and compiles any kernel that this sorter has not used yet.
     pub fn prepare_grid(&self, spec: &GridSpec, buffers: GridBuffers) -> Result<Grid, SortError> {
-        let (plan, bindings) = self.plan_grid(spec, buffers)?;
-        self.instantiate_grid(spec, buffers, &plan, bindings)
+        self.until_accepted(|sorter| {
+            let (plan, bindings) = sorter.plan_grid(spec, buffers)?;
+            sorter.instantiate_grid(spec, buffers, &plan, bindings)
+        })
+    }
+
+    /// The same, after checking the grid's sort as [`prepare_checked`](Self::prepare_checked) does.
+    pub async fn prepare_grid_checked(
+        &self,
+        queue: &wgpu::Queue,
+        spec: &GridSpec,
+        buffers: GridBuffers<'_>,
+    ) -> Result<Grid, SortError> {
+        let plan = |sorter: &Self| Ok(sorter.plan_grid(spec, buffers)?.0);
+        self.until_right(queue, plan).await?.prepare_grid(spec, buffers)
     }
 
     pub(crate) fn instantiate_grid(
@@ -142,7 +160,7 @@ impl Sorter {
             usage: BufferUsages::UNIFORM,
         });
         let create = |size| create_storage(device, "gpu_sort grid", size, BufferUsages::COPY_SRC);
-        let [points, starts, gathered] = sizes(spec, plan.capacity);
+        let [points, starts, gathered] = sizes(spec, plan.spec.capacity);
         let (points, starts, gathered) =
             (create(points), create(starts), spec.gathers.then(|| create(gathered)));
 

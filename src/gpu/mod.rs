@@ -16,16 +16,25 @@
 //! ```
 
 pub(crate) mod buffers;
+pub(crate) mod check;
 pub(crate) mod compile;
 pub(crate) mod compose;
 mod count_table;
-mod devices;
+pub(crate) mod devices;
+mod error_scope;
 mod grid;
 mod grid_spec;
+mod known;
 pub(crate) mod layout;
 pub(crate) mod plan;
 mod scratch;
+#[cfg(test)]
+mod shipped;
 mod sorter;
+#[cfg(test)]
+#[expect(dead_code, reason = "shared with the other tests")]
+#[path = "../../tests/support/gpu.rs"]
+mod test_gpu;
 #[doc(hidden)]
 pub mod tuning;
 pub(crate) mod unroll;

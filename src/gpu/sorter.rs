@@ -8,6 +8,7 @@ use super::{
     SortBuffers,
     buffers::{Bindings, Slot, shader_bytes},
     compile::Compiler,
+    devices::Device,
     plan::{Context, Plan, Step, Workgroups},
     scratch::ScratchPool,
     tuning::Tuning,
@@ -19,18 +20,23 @@ use crate::{SortError, SortSpec};
 /// It uses subgroups if the device has [`wgpu::Features::SUBGROUP`], and larger tiles if the
 /// device's limits allow. Request both from the adapter for full speed.
 #[derive(Clone)]
-pub struct Sorter(Arc<Shared>);
+pub struct Sorter {
+    shared: Arc<Shared>,
+    tuning: Arc<Tuning>,
+    /// Why this one has left the device's tuning.
+    fault: Option<Arc<SortError>>,
+}
 
 struct Shared {
     device: wgpu::Device,
     limits: wgpu::Limits,
-    tuning: Tuning,
     compiler: Compiler,
     scratch: ScratchPool,
 }
 
 impl Sorter {
-    /// Fails on a device below WebGPU's default compute limits, such as WebGL2.
+    /// Fails on a device below WebGPU's default compute limits, such as WebGL2, and on one whose
+    /// driver is known to get compute shaders wrong.
     pub fn new(device: &wgpu::Device) -> Result<Self, SortError> {
         // SAFETY: the tuning and the shaders are the crate's own.
         unsafe {
@@ -49,15 +55,37 @@ impl Sorter {
         tuning: Tuning,
         edit: impl Fn(&str, &str) -> String,
     ) -> Result<Self, SortError> {
-        let limits = device.limits();
-        check_device(&limits)?;
-        Ok(Self(Arc::new(Shared {
+        Device::new(device).check()?;
+        let shared = Shared {
             device: device.clone(),
-            limits,
-            tuning,
+            limits: device.limits(),
             compiler: Compiler::new(device, edit),
             scratch: ScratchPool::default(),
-        })))
+        };
+        Ok(Self { shared: Arc::new(shared), tuning: Arc::new(tuning), fault: None })
+    }
+
+    /// The sorter to use after `fault`, a refused kernel or a failed check: one with radix passes only,
+    /// and after that one without subgroups too. It shares this one's kernels and scratch.
+    ///
+    /// When only the CPU is left, the error is the first fault.
+    pub(crate) fn fall_back(&self, fault: SortError) -> Result<Self, SortError> {
+        let fault = self.fault.clone().unwrap_or(fault.into());
+        let tuning = self.tuning.next_down().ok_or_else(|| SortError::clone(&fault))?;
+        Ok(Self { shared: self.shared.clone(), tuning: Arc::new(tuning), fault: Some(fault) })
+    }
+
+    /// Falls back for as long as the driver refuses a kernel that `prepare` needs.
+    pub(super) fn until_accepted<T>(
+        &self,
+        prepare: impl Fn(&Self) -> Result<T, SortError>,
+    ) -> Result<T, SortError> {
+        match prepare(self) {
+            Err(fault @ SortError::KernelRefused { .. }) => {
+                self.fall_back(fault)?.until_accepted(prepare)
+            }
+            outcome => outcome,
+        }
     }
 
     /// The bytes of GPU memory that [`prepare`](Self::prepare) reserves as scratch for `spec`.
@@ -67,13 +95,18 @@ impl Sorter {
     }
 
     /// Checks `buffers`, reserves scratch, and compiles any kernel that this sorter has not used yet.
+    ///
+    /// If the driver refuses a kernel, radix passes stand in where they can. A browser says so only
+    /// later, and any driver may miscompile one: [`prepare_checked`](Self::prepare_checked) covers both.
     pub fn prepare(
         &self,
         spec: &SortSpec,
         buffers: SortBuffers,
     ) -> Result<PreparedSort, SortError> {
-        let (plan, bindings) = self.plan_sort(spec, buffers, self.tuning())?;
-        self.instantiate(&plan, &bindings)
+        self.until_accepted(|sorter| {
+            let (plan, bindings) = sorter.plan_sort(spec, buffers, sorter.tuning())?;
+            sorter.instantiate(&plan, &bindings)
+        })
     }
 
     pub(crate) fn plan_sort<'a>(
@@ -83,7 +116,7 @@ impl Sorter {
         tuning: &Tuning,
     ) -> Result<(Plan, Bindings<'a>), SortError> {
         let plan = Plan::sort(spec, Context { tuning, ..self.context(buffers.has_count()) })?;
-        let bindings = buffers.check(spec, plan.element_size, &self.0.limits)?;
+        let bindings = buffers.check(spec, plan.element_size, &self.shared.limits)?;
         Ok((plan, bindings))
     }
 
@@ -92,7 +125,7 @@ impl Sorter {
         plan: &Plan,
         bindings: &Bindings,
     ) -> Result<PreparedSort, SortError> {
-        let scratch = self.0.scratch.reserve(&self.0.device, &plan.scratch);
+        let scratch = self.shared.scratch.reserve(&self.shared.device, &plan.scratch);
         let dispatches = |steps: &[Step]| {
             steps
                 .iter()
@@ -101,7 +134,7 @@ impl Sorter {
         };
         Ok(PreparedSort {
             sorter: self.clone(),
-            capacity: plan.capacity,
+            capacity: plan.spec.capacity,
             small_count: plan.small_count,
             small: dispatches(&plan.small)?,
             large: dispatches(&plan.steps)?,
@@ -109,21 +142,20 @@ impl Sorter {
         })
     }
 
-    #[cfg(feature = "bevy")]
     pub(crate) fn compiler(&self) -> &Compiler {
-        &self.0.compiler
+        &self.shared.compiler
     }
 
     pub(crate) fn tuning(&self) -> &Tuning {
-        &self.0.tuning
+        &self.tuning
     }
 
     pub(super) fn device(&self) -> &wgpu::Device {
-        &self.0.device
+        &self.shared.device
     }
 
     pub(super) fn context(&self, has_gpu_count: bool) -> Context<'_> {
-        Context { tuning: &self.0.tuning, limits: &self.0.limits, has_gpu_count }
+        Context { tuning: &self.tuning, limits: &self.shared.limits, has_gpu_count }
     }
 
     fn dispatch(
@@ -132,7 +164,7 @@ impl Sorter {
         callers: &Bindings,
         scratch: &[Arc<wgpu::Buffer>],
     ) -> Result<Dispatch, SortError> {
-        let Shared { device, compiler, .. } = &*self.0;
+        let Shared { device, compiler, .. } = &*self.shared;
 
         let kernel = compiler.kernel(&step.variant)?;
         let mut params = step.params;
@@ -161,30 +193,6 @@ impl Sorter {
             workgroups: step.workgroups,
         })
     }
-}
-
-fn check_device(limits: &wgpu::Limits) -> Result<(), SortError> {
-    let baseline = wgpu::Limits::default();
-    macro_rules! require {
-        ($($limit:ident),*) => {$(
-            if limits.$limit < baseline.$limit {
-                return Err(SortError::UnsupportedDevice {
-                    limit: stringify!($limit),
-                    allowed: limits.$limit,
-                    needed: baseline.$limit,
-                });
-            }
-        )*};
-    }
-    require!(
-        max_compute_invocations_per_workgroup,
-        max_compute_workgroup_size_x,
-        max_compute_workgroup_storage_size,
-        max_compute_workgroups_per_dimension,
-        max_storage_buffers_per_shader_stage,
-        max_dynamic_uniform_buffers_per_pipeline_layout
-    );
-    Ok(())
 }
 
 struct Dispatch {
@@ -225,6 +233,11 @@ impl PreparedSort {
         Ok(())
     }
 
+    /// What went wrong on this device's fastest path, if the sort takes a slower one for that.
+    pub fn fallback_cause(&self) -> Option<&SortError> {
+        self.sorter.fault.as_deref()
+    }
+
     /// The kernels that sorting `count` elements dispatches. For the crate's benchmarks and tests.
     #[doc(hidden)]
     pub fn kernels(&self, count: u32) -> Vec<&'static str> {
@@ -235,7 +248,7 @@ impl PreparedSort {
     #[doc(hidden)]
     pub fn record_dispatches(&self, pass: &mut wgpu::ComputePass, count: u32, limit: usize) {
         let count = count.min(self.capacity);
-        self.sorter.0.compiler.count_table.set(pass, count);
+        self.sorter.shared.compiler.count_table.set(pass, count);
         for dispatch in self.dispatches(count).iter().take(limit) {
             pass.set_pipeline(&dispatch.pipeline);
             pass.set_bind_group(0, &dispatch.bind_group, &[]);

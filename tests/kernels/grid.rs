@@ -74,6 +74,34 @@ fn every_query_equals_brute_force() {
 }
 
 #[test]
+fn a_query_goes_on_after_another_within_it() {
+    let shader = "
+        #import bevy_gpu_sort::api::grid::{neighbours_begin, neighbours_next}
+        @group(0) @binding(0) var<storage, read_write> tallies: array<u32>;
+
+        @compute @workgroup_size(1)
+        fn main() {
+            var outer = neighbours_begin(vec3(100.0, 0.0, 0.0), 40.5);
+            while neighbours_next(&outer) {
+                var inner = neighbours_begin(outer.position, 1.5);
+                while neighbours_next(&inner) { tallies[outer.index] += inner.index; }
+            }
+        }";
+    let Engine { gpu, sorter, .. } = &DEFAULTS[1];
+    let points: Vec<_> = (0..200).map(|x| [x as f32, 0.0, 0.0]).collect();
+    let (elements, tallies) = (gpu.upload(&points), gpu.upload(&[0u32; 200]));
+    let grid = sorter.prepare_grid(&spec(&points, 30.0), GridBuffers::new(&elements)).unwrap();
+    let shader = UserShader::new(gpu, shader, &[], &[&tallies], Some(&grid));
+    gpu.run(|encoder| {
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        grid.record(&mut pass);
+        shader.record(&mut pass, 1);
+    });
+    let expected = (0..200).map(|x| if (60..=140).contains(&x) { 3 * x } else { 0 });
+    assert_eq!(gpu.download::<u32>(&tallies), Vec::from_iter(expected));
+}
+
+#[test]
 fn only_live_points_are_found_and_gathered() {
     let points: Vec<_> = (0..10).map(|x| [x as f32, 0.0, 0.0]).collect();
     let engine = &DEFAULTS[0];

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod case;
+mod check;
 mod contract;
 mod engines;
 #[path = "../support/gpu.rs"]

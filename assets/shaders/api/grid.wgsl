@@ -32,6 +32,21 @@ fn grid_position(place: u32) -> vec3<f32> {
 // Threads that stopped at each neighbour would keep waiting for the one whose next is farthest.
 const BATCH: u32 = 32u;
 
+// The places of the neighbours that were found last. FXC cannot store to an array within a struct, so
+// a thread's queries share this one, and a query that another has overwritten finds its batch again.
+var<private> batch: array<u32, BATCH>;
+var<private> latest_batch: u32;
+
+// How far a search has come.
+struct Cursor {
+    // The (y, z) row of cells.
+    row: vec2<i32>,
+    // The places left in the row, and those from 0 on if its buckets wrap around.
+    next: u32,
+    end: u32,
+    wrapped_end: u32,
+}
+
 struct NeighbourQuery {
     // The neighbour that `neighbours_next` found.
     index: u32,
@@ -41,17 +56,14 @@ struct NeighbourQuery {
 
     center: vec3<f32>,
     radius_squared: f32,
-    // The cells around the center, and the (y, z) row of them that is being searched.
+    // The cells around the center.
     low: vec3<i32>,
     high: vec3<i32>,
-    row: vec2<i32>,
-    // The places left in the row, and those from 0 on if its buckets wrap around.
-    next: u32,
-    end: u32,
-    wrapped_end: u32,
     scans_all: bool,
-    // The places of the neighbours that were found last, and how many of them have been handed out.
-    batch: array<u32, BATCH>,
+    // Where this query's batch starts and ends, its number, and how much of it has been handed out.
+    batch_start: Cursor,
+    cursor: Cursor,
+    batch_number: u32,
     batch_size: u32,
     batch_used: u32,
 }
@@ -65,35 +77,35 @@ fn neighbours_begin(center: vec3<f32>, radius: f32) -> NeighbourQuery {
     let reach = min(radius, 1e38) * 1.00001 + 1e-18;
     query.low = cell_of(cells, center - reach);
     query.high = cell_of(cells, center + reach);
-    query.row = query.low.yz - vec2(1, 0);
+    query.cursor.row = query.low.yz - vec2(1, 0);
 
     let span = vec3<f32>(query.high - query.low + 1);
     // Covers NaN and negative radii, but not -0.0.
     let is_valid = is_finite(center) & ((bitcast<u32>(radius) <= 0x7f800000u) | (bitcast<u32>(radius) == 0x80000000u));
     query.scans_all = !is_valid | (2.0 * span.x * span.y * span.z > f32(grid_count()));
-    query.end = select(0u, grid_count(), query.scans_all & is_valid);
+    query.cursor.end = select(0u, grid_count(), query.scans_all & is_valid);
     return query;
 }
 
 // Moves on to the next run of places, if there is one.
 fn next_run(query: ptr<function, NeighbourQuery>) -> bool {
-    if (*query).wrapped_end > 0u {
-        (*query).next = 0u;
-        (*query).end = (*query).wrapped_end;
-        (*query).wrapped_end = 0u;
+    if (*query).cursor.wrapped_end > 0u {
+        (*query).cursor.next = 0u;
+        (*query).cursor.end = (*query).cursor.wrapped_end;
+        (*query).cursor.wrapped_end = 0u;
         return true;
     }
-    if (*query).scans_all || all((*query).row == (*query).high.yz) {
+    if (*query).scans_all || all((*query).cursor.row == (*query).high.yz) {
         return false;
     }
-    let row = (*query).row;
-    (*query).row = select(row + vec2(1, 0), vec2((*query).low.y, row.y + 1), row.x == (*query).high.y);
-    let first = bucket_of(cells, vec3((*query).low.x, (*query).row));
+    let row = (*query).cursor.row;
+    (*query).cursor.row = select(row + vec2(1, 0), vec2((*query).low.y, row.y + 1), row.x == (*query).high.y);
+    let first = bucket_of(cells, vec3((*query).low.x, (*query).cursor.row));
     let end = first + u32((*query).high.x - (*query).low.x) + 1u;
-    (*query).next = starts[first];
-    (*query).end = starts[min(end, cells.buckets)];
+    (*query).cursor.next = starts[first];
+    (*query).cursor.end = starts[min(end, cells.buckets)];
     if end > cells.buckets {
-        (*query).wrapped_end = starts[end - cells.buckets];
+        (*query).cursor.wrapped_end = starts[end - cells.buckets];
     }
     return true;
 }
@@ -105,30 +117,36 @@ fn distance_squared_to(position: vec3<f32>, center: vec3<f32>) -> f32 {
 
 fn find_batch(query: ptr<function, NeighbourQuery>) {
     var size = 0u;
-    while size < BATCH && ((*query).next < (*query).end || next_run(query)) {
-        for (; size < BATCH && (*query).next < (*query).end; (*query).next++) {
-            let position = grid_position((*query).next);
+    while size < BATCH && ((*query).cursor.next < (*query).cursor.end || next_run(query)) {
+        for (; size < BATCH && (*query).cursor.next < (*query).cursor.end; (*query).cursor.next++) {
+            let position = grid_position((*query).cursor.next);
             let is_near = distance_squared_to(position, (*query).center) <= (*query).radius_squared;
             // Another row may hash to the same buckets, and gets its own turn.
-            let is_its_turn = (*query).scans_all | all(cell_of(cells, position).yz == (*query).row);
+            let is_its_turn = (*query).scans_all | all(cell_of(cells, position).yz == (*query).cursor.row);
             if is_near & is_its_turn & is_finite(position) {
-                (*query).batch[size] = (*query).next;
+                batch[size] = (*query).cursor.next;
                 size++;
             }
         }
     }
     (*query).batch_size = size;
-    (*query).batch_used = 0u;
+    latest_batch++;
+    (*query).batch_number = latest_batch;
 }
 
 // Finds one more neighbour, or returns false. Each is found once, and the search may stop at any time.
 fn neighbours_next(query: ptr<function, NeighbourQuery>) -> bool {
     if (*query).batch_used == (*query).batch_size {
+        (*query).batch_start = (*query).cursor;
+        (*query).batch_used = 0u;
+    }
+    if ((*query).batch_used == 0u) | ((*query).batch_number != latest_batch) {
+        (*query).cursor = (*query).batch_start;
         find_batch(query);
     }
     let is_found = (*query).batch_size > 0u;
     if is_found {
-        let place = (*query).batch[(*query).batch_used];
+        let place = batch[(*query).batch_used];
         (*query).batch_used++;
         (*query).place = place;
         (*query).index = grid_index(place);

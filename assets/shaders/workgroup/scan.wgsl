@@ -67,13 +67,14 @@ fn sum_of_earlier_threads(value: u32) -> u32 {
 }
 #endif
 
-var<workgroup> total: u32;
+// Apple's compiler can move a load of a plain workgroup scalar ahead of a barrier, but not an atomic one.
+var<workgroup> total: atomic<u32>;
 
 // The sum of `value` over the threads before this one. Ends with a barrier.
 fn exclusive_sum(value: u32) -> u32 {
     let earlier = sum_of_earlier_threads(value);
     if thread == THREADS - 1u {
-        total = earlier + value;
+        atomicStore(&total, earlier + value);
     }
     workgroupBarrier();
     return earlier;

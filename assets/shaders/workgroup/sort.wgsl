@@ -166,6 +166,10 @@ fn unpack(bin: u32) -> Bin {
     return Bin(bin / ONE_PLACE, bin % ONE_PLACE / ONE_MEMBER, bin % ONE_MEMBER);
 }
 
+fn slot_before(slot: u32, size: u32) -> u32 {
+    return select(slot, size, slot == 0u) - 1u;
+}
+
 // Narrows each element's bin to the members whose value equals its own.
 fn narrow_bins(values: array<u32, ITEMS>, count: u32) {
     workgroupBarrier();
@@ -181,15 +185,11 @@ fn narrow_bins(values: array<u32, ITEMS>, count: u32) {
         if bin.size > 1u {
             var narrowed = pack(Bin(bin.start, 1u, 0u));
             // Once round the bin. Most bins are too small to repay a loop that the compiler unrolls.
-            var slot = select(bin.slot, bin.size, bin.slot == 0u) - 1u;
-            loop {
+            // SwiftShader gets this wrong if the test is at the bottom.
+            for (var slot = slot_before(bin.slot, bin.size); slot != bin.slot; slot = slot_before(slot, bin.size)) {
                 let rival = load(bin.start + slot);
                 narrowed += select(0u, ONE_PLACE, rival < values[item]);
                 narrowed += select(0u, ONE_MEMBER + u32(slot < bin.slot), rival == values[item]);
-                continuing {
-                    slot = select(slot, bin.size, slot == 0u) - 1u;
-                    break if slot == bin.slot;
-                }
             }
             places[item] = narrowed;
         }

@@ -13,13 +13,20 @@ pub(crate) use steps::{Context, Step, Workgroups};
 use steps::{Planner, share_scratch};
 
 use super::{
-    buffers::check_bindable, grid_spec::GridSpec, user::UserFunction, variant::UserModule,
+    buffers::check_bindable,
+    grid_spec::GridSpec,
+    tuning::Tuning,
+    user::UserFunction,
+    variant::{UserModule, Variant},
 };
 use crate::{SortError, SortSpec, spec::Elements};
 
 #[derive(Debug)]
 pub(crate) struct Plan {
-    pub(super) capacity: u32,
+    /// For a grid, of the sort within it.
+    pub(super) spec: SortSpec,
+    pub(super) tuning: Tuning,
+    pub(super) has_gpu_count: bool,
     /// The bytes from one key to the next.
     pub(super) element_size: u32,
     /// Sort any count up to `small_count`, in fewer dispatches.
@@ -81,7 +88,7 @@ impl Plan {
     ) -> Result<Self, SortError> {
         let new = if has_alive_list { SortSpec::pairs::<u32> } else { SortSpec::indices::<u32> };
         let spec = new(capacity);
-        Self::new(&spec, context, grid.stride, small_count(&spec, context.tuning), |planner| {
+        Self::new(&spec, context, 4, small_count(&spec, context.tuning), |planner| {
             planner.grid(grid, has_alive_list)
         })
     }
@@ -106,11 +113,12 @@ impl Plan {
         let small = if small_count > 0 { steps_for(small_count) } else { Vec::new() };
         let steps = if spec.capacity > small_count { steps_for(spec.capacity) } else { Vec::new() };
         scratch.iter().try_for_each(|&size| check_bindable("scratch", size, context.limits))?;
-        Ok(Self { capacity: spec.capacity, element_size, small, small_count, steps, scratch })
+        let (spec, tuning, has_gpu_count) =
+            (spec.clone(), context.tuning.clone(), context.has_gpu_count);
+        Ok(Self { spec, tuning, has_gpu_count, element_size, small, small_count, steps, scratch })
     }
 
-    #[cfg(feature = "bevy")]
-    pub fn variants(&self) -> impl Iterator<Item = &super::variant::Variant> {
+    pub fn variants(&self) -> impl Iterator<Item = &Variant> {
         self.small.iter().chain(&self.steps).map(|step| &step.variant)
     }
 }
