@@ -1,10 +1,15 @@
 # Sourced by the other scripts. Makes sure that Debian can build the crate and has a Vulkan adapter.
 
+# Where tools that are no Debian packages go.
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/bevy_gpu_sort
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
 install_packages() {
-    local as_root=()
-    [ "$(id -u)" = 0 ] || as_root=(sudo)
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
 if command -v apt-get >/dev/null; then

@@ -37,7 +37,7 @@ const RULES: [Rule; 7] = [
         // wgpu does not say which compiler it has, but only DXC gives subgroups.
         applies: |device| device.info.backend == Backend::Dx12 && !device.has_subgroups(),
         avoid: Avoid::FastSorts,
-        reason: "FXC takes up to minutes to compile them",
+        reason: "FXC takes from several seconds to minutes to compile each",
     },
     Rule {
         applies: |device| device.info.backend == Backend::Dx12,

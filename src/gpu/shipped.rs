@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{CellSize, GridAxes, SortSpec};
 
-/// Each kernel at each row of `tuning`. The ways to give keys, values and counts take turns.
+/// Each kernel at each row of `tuning`. Key types, kinds of values and counts take turns.
 fn variants(tuning: &Tuning) -> Vec<Variant> {
     let element = "struct Element { rank: u32, position: vec3<f32> }";
     let key = format!("{element} fn key(e: Element) -> f32 {{ return length(e.position); }}");
@@ -29,8 +29,9 @@ fn variants(tuning: &Tuning) -> Vec<Variant> {
     let flavours = [SortSpec::pairs::<u32>, SortSpec::indices::<f32>, SortSpec::keys::<i32>];
     let rows = tuning.sample.iter().map(|row| row.up_to);
     let capacities = tuning.small.iter().map(|shape| shape.tile()).chain(rows);
-    let mut specs: Vec<_> =
-        capacities.zip(flavours.iter().cycle()).map(|(capacity, new)| new(capacity)).collect();
+    let mut specs = Vec::from_iter(
+        capacities.chain([9_000]).flat_map(|capacity| flavours.map(|new| new(capacity))),
+    );
     specs.extend([
         SortSpec::pairs::<u32>(9_000).bits(0..8),
         SortSpec::pairs::<f32>(9_000).segments(9),
@@ -202,9 +203,11 @@ fn every_kernel_and_flag_is_among_the_variants() {
 #[ignore = "needs HLSL, the folder to write to"]
 fn write_hlsl() {
     let folder = PathBuf::from(std::env::var_os("HLSL").expect("HLSL names a folder"));
+    // DX12 has too little workgroup memory for the roomy tuning.
+    let with_dxc = [Subgroups::AtLeast32, Subgroups::AnyWidth].map(Tuning::baseline);
     for (compiler, model, tunings) in [
-        ("dxc", hlsl::ShaderModel::V6_0, &all_tunings()[..2]),
-        ("fxc", hlsl::ShaderModel::V5_1, &all_tunings()[2..]),
+        ("dxc", hlsl::ShaderModel::V6_0, &with_dxc[..]),
+        ("fxc", hlsl::ShaderModel::V5_1, &[Tuning::baseline(Subgroups::None).radix_only()]),
     ] {
         std::fs::create_dir_all(folder.join(compiler)).unwrap();
         for (index, shader) in shaders(tunings).iter().enumerate() {

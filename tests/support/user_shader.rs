@@ -19,10 +19,19 @@ impl UserShader {
         buffers: &[&wgpu::Buffer],
         grid: Option<&Grid>,
     ) -> Self {
-        let (device, label) = (&gpu.device, None);
         let module = compose(source, &[defs, &[("GRID_BIND_GROUP", 1)]].concat())
             .unwrap_or_else(|error| panic!("{error}"));
         let source = wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module));
+        Self::composed(gpu, source, buffers, grid)
+    }
+
+    pub fn composed(
+        gpu: &Gpu,
+        source: wgpu::ShaderSource,
+        buffers: &[&wgpu::Buffer],
+        grid: Option<&Grid>,
+    ) -> Self {
+        let (device, label) = (&gpu.device, None);
         let ty = wgpu::BindingType::Buffer {
             ty: wgpu::BufferBindingType::Storage { read_only: false },
             has_dynamic_offset: false,

@@ -38,10 +38,11 @@ impl HasDisplayHandle for WebDisplay {
 
 /// With all that the adapter has, as Bevy asks for it.
 pub async fn connect(backends: Backends) -> (wgpu::Instance, wgpu::Adapter, Gpu) {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+    let descriptor = wgpu::InstanceDescriptor {
         backends: if cfg!(target_family = "wasm") { backends } else { Backends::PRIMARY },
         ..wgpu::InstanceDescriptor::new_with_display_handle(Box::new(WebDisplay))
-    });
+    };
+    let instance = wgpu::Instance::new(descriptor.with_env());
     // WebGL2 has no device without a canvas.
     #[cfg(target_family = "wasm")]
     let surface = web_sys::OffscreenCanvas::new(1, 1).map(|canvas| {

@@ -1,9 +1,9 @@
 //! The sorts and grids on plain wgpu. A browser is stricter than naga about WGSL.
 
 use bevy_gpu_sort::{
-    CellSize, GridAxes, Order, SortSpec,
+    CellSize, GridAxes, Order, SortError, SortSpec,
     gpu::{GridBuffers, GridSpec, SortBuffers, Sorter, tuning::Tuning},
-    wgsl::WorkgroupSort,
+    wgsl::{self, WorkgroupSort},
 };
 use fastrand::Rng;
 
@@ -110,6 +110,58 @@ async fn a_user_s_shader_queries_a_grid_and_sorts_in_its_workgroup() {
             shader.record(pass, 1);
         };
         assert_eq!(browser::run(gpu, record, [&crowding]).await, [Vec::from_iter(1..=64)]);
+    })
+    .await;
+}
+
+#[async_test]
+async fn layout_attributes_reach_the_browser() {
+    const SPACED: &str = "struct Element { @size(8) k: u32 }\n";
+    with_engine(async |Engine { gpu, sorter, .. }| {
+        let less =
+            format!("{SPACED}fn less(a: Element, b: Element) -> bool {{ return a.k < b.k; }}");
+        let elements = gpu.upload(&[3u32, 30, 2, 20, 1, 10]);
+        let sort = sorter
+            .prepare(&SortSpec::by_comparator(3, &less), SortBuffers::new(&elements))
+            .unwrap();
+        let shader = format!(
+            "{SPACED}@group(0) @binding(0) var<storage, read_write> elements: array<Element>;
+            @compute @workgroup_size(1) fn main() {{ elements[1].k = 99u; }}"
+        );
+        assert_eq!(wgsl::compose(&shader, &[]).is_err(), cfg!(target_family = "wasm"));
+        let text = wgpu::ShaderSource::Wgsl(wgsl::compose_text(&shader, &[]).unwrap().into());
+        let shader = UserShader::composed(gpu, text, &[&elements], None);
+        let record = |pass: &mut wgpu::ComputePass| {
+            sort.record(pass);
+            shader.record(pass, 1);
+        };
+        assert_eq!(browser::run(gpu, record, [&elements]).await, [[1, 10, 99, 20, 3, 30]]);
+    })
+    .await;
+}
+
+#[async_test]
+async fn the_check_passes_a_sound_kernel_and_replaces_a_refused_one() {
+    with_engine(async |Engine { gpu, sorter, .. }| {
+        let spoil = |path: &str, source: &str| match path {
+            "kernels/small.wgsl" => source.replace("size(THREADS)", "size(THREADS * 8u)"),
+            _ => source.to_owned(),
+        };
+        // SAFETY: the spoiled kernel never runs.
+        let spoiled =
+            unsafe { Sorter::customized(&gpu.device, Tuning::for_device(&gpu.device), spoil) };
+        for (sorter, is_refused) in [(sorter, false), (&spoiled.unwrap(), true)] {
+            let (spec, keys) = (SortSpec::keys::<u32>(3), gpu.upload(&[3u32, 1, 2]));
+            let sort =
+                sorter.prepare_checked(&gpu.queue, &spec, SortBuffers::new(&keys)).await.unwrap();
+            let cause = sort.fallback_cause();
+            assert_eq!(
+                cause.map(|cause| matches!(cause, SortError::KernelRefused { .. })),
+                is_refused.then_some(true),
+                "{cause:?}"
+            );
+            assert_eq!(browser::run(gpu, |pass| sort.record(pass), [&keys]).await, [[1, 2, 3]]);
+        }
     })
     .await;
 }
