@@ -21,8 +21,16 @@ pub fn adapter() -> wgpu::Adapter {
 }
 
 impl Gpu {
-    /// wgpu panics on any validation error on this device.
-    pub fn new(adapter: &wgpu::Adapter, features: wgpu::Features, limits: wgpu::Limits) -> Self {
+    /// wgpu panics on any validation error on this device. It goes without subgroups on a backend that
+    /// has none, which are GL and DX12 with FXC.
+    pub fn new(
+        adapter: &wgpu::Adapter,
+        mut features: wgpu::Features,
+        limits: wgpu::Limits,
+    ) -> Self {
+        if matches!(adapter.get_info().backend, wgpu::Backend::Gl | wgpu::Backend::Dx12) {
+            features -= wgpu::Features::SUBGROUP - adapter.features();
+        }
         let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
             required_features: features,
             required_limits: limits,
