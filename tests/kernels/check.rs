@@ -130,7 +130,8 @@ fn a_refused_kernel_without_a_stand_in_is_an_error() {
 #[test]
 fn a_fault_in_a_rare_branch_is_found() {
     let split = "        split_bins(count, id_limit);";
-    let spoiled_split = format!("{split} if thread == 0u {{ places[0] = 0u; }}");
+    // Bins still only ever get smaller, so the loop around this ends.
+    let spoiled_split = format!("{split} keys[0] = ~keys[0];");
     for (length, text, instead) in
         [(200, "narrow_bins(ids, count);", ""), (1_000, split, &spoiled_split)]
     {
