@@ -29,7 +29,7 @@ impl Gpu {
         limits: wgpu::Limits,
     ) -> Self {
         if matches!(adapter.get_info().backend, wgpu::Backend::Gl | wgpu::Backend::Dx12) {
-            features -= wgpu::Features::SUBGROUP - adapter.features();
+            features.remove(wgpu::Features::SUBGROUP.difference(adapter.features()));
         }
         let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
             required_features: features,
