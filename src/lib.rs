@@ -18,16 +18,22 @@ pub use error::SortError;
 pub use key::{Order, SortKey};
 #[cfg(feature = "bevy")]
 pub use plugin::{
-    GpuSortPlugin, GpuSortSystems,
+    GpuSortPlugin,
     buffer_sort::{BufferSort, BuffersSorted},
     diagnostics::GpuSortDiagnostics,
-    entities::{DepthSorted, SortId},
+    errors::SortErrors,
     gameplay::{EntityOrder, SortOrigin, SortedEntities, SortedEntity},
     grids::{SpatialGrid, SpatialGrids},
     nearby::{Nearby, NearbyPlugin, Neighbour},
-    particles::{BillboardBlend, Billboards, ParticleKey, ParticleSource},
-    sorted_indices::{NoOrder, SortedIds, SortedIndices},
-    viewpoint::{Metric, SortCamera},
+    orders::sorted_indices::{NoOrder, SortedIds, SortedIndices},
+    ruler::Metric,
+    schedule::GpuSortSystems,
+    sources::{
+        cameras::SortCamera,
+        ids::SortId,
+        marks::DepthSorted,
+        particles::{BillboardBlend, Billboards, ParticleKey, ParticleSource},
+    },
 };
 pub use spec::SortSpec;
 
@@ -36,7 +42,8 @@ pub use spec::SortSpec;
 pub mod prelude {
     pub use crate::{
         BillboardBlend, Billboards, BufferSort, CellSize, DepthSorted, GpuSortPlugin,
-        GpuSortSystems, GridAxes, Metric, Nearby, NearbyPlugin, ParticleKey, ParticleSource,
-        SortCamera, SortOrigin, SortSpec, SortedEntities, SortedIndices, SpatialGrid, SpatialGrids,
+        GpuSortSystems, GridAxes, Metric, Nearby, NearbyPlugin, Order, ParticleKey, ParticleSource,
+        SortCamera, SortErrors, SortOrigin, SortSpec, SortedEntities, SortedIndices, SpatialGrid,
+        SpatialGrids,
     };
 }

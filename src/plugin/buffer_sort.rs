@@ -1,26 +1,39 @@
 //! Sorting a user's `ShaderBuffer`s, with no render-world code of theirs.
 
-use std::sync::{Arc, Mutex};
-
 use bevy::{
-    ecs::{change_detection::Tick, entity::EntityHashMap},
+    ecs::change_detection::Tick,
     prelude::*,
     render::{
-        Extract, GpuResourceAppExt, Render, RenderApp,
+        Extract, Render, RenderApp, RenderSystems,
         render_asset::RenderAssets,
         storage::{GpuShaderBuffer, ShaderBuffer},
     },
 };
+use wgpu::{Buffer, BufferUsages};
 
-use super::{Prepare, activity::Feature, engine::Engine, problems::Problems};
+use super::{
+    engine::{Engine, Recording},
+    errors::{Problems, need_plugin},
+    followers::{Follower, Followers, in_use},
+    mailbox::Mailbox,
+    schedule::Prepare,
+    sources::buffers::{loaded, loaded_with_word},
+    status::{Prepared, Status, Unready},
+};
 use crate::{
     SortError, SortSpec,
-    gpu::{PreparedSort, SortBuffers},
-    spec::Elements,
+    gpu::{
+        PreparedSort, SortBuffers,
+        buffers::{Slot, create_storage},
+    },
+    spec::{Elements, Values},
 };
 
 /// Sorts buffers in place, in [`GpuSortSystems::Sort`](crate::GpuSortSystems::Sort), as soon as they
 /// have loaded and the kernels have compiled. [`BuffersSorted`] says when that has happened.
+///
+/// Indices count from the order in which you wrote the keys. So a sort that writes indices in every
+/// frame puts its keys back in that order when the frame ends, after the cameras and any `Readback`.
 ///
 /// ```
 /// # use {bevy::prelude::*, bevy_gpu_sort::{BufferSort, SortSpec}};
@@ -29,6 +42,8 @@ use crate::{
 /// ```
 #[derive(Component, Clone, Debug, PartialEq, Reflect)]
 #[reflect(Component, Clone)]
+#[type_path = "bevy_gpu_sort::plugin::buffer_sort"]
+#[component(on_add = need_plugin)]
 pub struct BufferSort {
     /// What to sort, and how.
     pub spec: SortSpec,
@@ -67,129 +82,175 @@ impl BufferSort {
 /// Triggered in the main world after a [`BufferSort`] first runs, and again after each change to it.
 /// GPU work and readbacks from then on see the sorted buffers.
 #[derive(EntityEvent, Clone, Copy, Debug, Reflect)]
+#[type_path = "bevy_gpu_sort::plugin::buffer_sort"]
 pub struct BuffersSorted {
     /// The entity with the [`BufferSort`].
     pub entity: Entity,
 }
 
 pub(super) fn finish(app: &mut App) {
-    let finished = Finished::default();
-    app.insert_resource(finished.clone())
-        .add_systems(
-            First,
-            announce.run_if(|finished: Res<Finished>| !finished.0.lock().unwrap().is_empty()),
-        )
+    Mailbox::<BuffersSorted>::install(app);
+    let has_sorts = any_with_component::<Request>;
+    app.add_systems(First, announce.run_if(Mailbox::<BuffersSorted>::has_mail))
         .sub_app_mut(RenderApp)
-        .insert_resource(finished)
-        .init_gpu_resource::<Sorts>()
-        .add_systems(ExtractSchedule, extract_sorts.in_set(Feature::BufferSorts))
-        .add_systems(Render, queue_sorts.in_set(Prepare::Buffers).in_set(Feature::BufferSorts));
+        .add_systems(ExtractSchedule, extract.run_if(in_use::<BufferSort, Request>))
+        .add_systems(Render, prepare.run_if(has_sorts).in_set(Prepare::BufferSorts))
+        .add_systems(Render, restore_keys.run_if(has_sorts).in_set(RenderSystems::Cleanup));
 }
 
-#[derive(Resource, Clone, Default)]
-struct Finished(Arc<Mutex<Vec<Entity>>>);
-
-fn announce(finished: Res<Finished>, mut commands: Commands) {
-    finished
-        .0
-        .lock()
-        .unwrap()
-        .drain(..)
-        .for_each(|entity| commands.trigger(BuffersSorted { entity }));
+fn announce(mailbox: Res<Mailbox<BuffersSorted>>, mut commands: Commands) {
+    mailbox.take().into_iter().for_each(|sorted| commands.trigger(sorted));
 }
 
-#[derive(Resource, Default)]
-struct Sorts(EntityHashMap<Sort>);
-
-struct Sort {
+#[derive(Component)]
+#[require(GpuBufferSort)]
+struct Request {
     /// With its shader's text in its spec.
-    request: BufferSort,
+    sort: Status<BufferSort>,
     changed: Tick,
-    has_run: bool,
-    /// What came of preparing it with these buffers.
-    prepared: Option<(Vec<wgpu::Buffer>, Result<Arc<PreparedSort>, SortError>)>,
 }
 
-fn extract_sorts(
-    mut sorts: If<ResMut<Sorts>>,
-    requests: Extract<Query<(Entity, Ref<BufferSort>)>>,
+#[derive(Component, Default)]
+pub(super) struct GpuBufferSort {
+    /// The version of the request that has run.
+    has_run: Option<(Tick, SortSpec)>,
+    prepared: Prepared<Inputs, Ready>,
+}
+
+/// Everything that a prepared sort depends on.
+#[derive(PartialEq)]
+struct Inputs {
+    spec: SortSpec,
+    keys: Buffer,
+    values: Option<Buffer>,
+    offsets: Option<Buffer>,
+    count: Option<(Buffer, u32)>,
+    restores_keys: bool,
+}
+
+struct Ready {
+    sort: PreparedSort,
+    capacity: u32,
+    /// The keys, and a buffer that keeps their unsorted order during the frame.
+    keys_and_copy: Option<[Buffer; 2]>,
+}
+
+fn extract(
+    mut followers: Followers<Request>,
+    sorts: Extract<Query<(Entity, Ref<BufferSort>)>>,
     shaders: Extract<Res<Assets<Shader>>>,
 ) {
-    let mut previous = std::mem::take(&mut sorts.0.0);
-    for (entity, component) in &requests {
-        let (mut request, changed) = (BufferSort::clone(&component), component.last_changed());
-        if let Some(shader) = &request.shader {
-            let Some(wgsl) = shaders.get(shader).map(|shader| shader.source.as_str().into()) else {
-                continue;
-            };
-            let is_comparator = matches!(request.spec.elements, Elements::Comparator(_));
+    let with_shader = |mut sort: BufferSort| {
+        if let Some(shader) = &sort.shader {
+            let wgsl = shaders.get(shader).ok_or(Unready::Loading)?.source.as_str().into();
+            let is_comparator = matches!(sort.spec.elements, Elements::Comparator(_));
             let function = if is_comparator { Elements::Comparator } else { Elements::KeyFunction };
-            request.spec = request.spec.of(function(wgsl));
+            sort.spec = sort.spec.of(function(wgsl));
         }
-        let sort = match previous.remove(&entity).filter(|sort| sort.request == request) {
-            Some(sort) => {
-                Sort { has_run: sort.has_run && sort.changed == changed, changed, ..sort }
-            }
-            None => Sort { request, changed, has_run: false, prepared: None },
-        };
-        sorts.0.0.insert(entity, sort);
-    }
+        Ok(sort)
+    };
+    followers.follow(sorts.iter().map(|(entity, sort)| {
+        (
+            entity,
+            Request { sort: with_shader(BufferSort::clone(&sort)), changed: sort.last_changed() },
+        )
+    }));
 }
 
-fn queue_sorts(
+fn prepare(
     mut engine: If<ResMut<Engine>>,
-    mut sorts: ResMut<Sorts>,
+    mut sorts: Query<(&Follower, &Request, &mut GpuBufferSort)>,
     mut problems: ResMut<Problems>,
     buffers: Res<RenderAssets<GpuShaderBuffer>>,
-    finished: Res<Finished>,
+    mailbox: Res<Mailbox<BuffersSorted>>,
 ) {
-    for (&entity, sort) in
-        sorts.0.iter_mut().filter(|(_, sort)| !(sort.request.once && sort.has_run))
-    {
-        match sort.prepare(&mut engine, &buffers) {
-            Some(Ok(prepared)) => {
-                engine.sort(&prepared, sort.request.spec.capacity);
-                if !std::mem::replace(&mut sort.has_run, true) {
-                    finished.0.lock().unwrap().push(entity);
-                }
-                // Frees the scratch.
-                sort.prepared.take_if(|_| sort.request.once);
-            }
-            Some(Err(error)) => problems.report(entity, "BufferSort", error),
-            None => {}
+    for (&Follower(entity), request, mut gpu) in &mut sorts {
+        let version = request.sort.as_ref().ok().map(|sort| (request.changed, sort.spec.clone()));
+        let is_new = gpu.has_run != version;
+        let Some(sort) = request.sort.as_ref().ok().filter(|sort| is_new || !sort.once) else {
+            // Frees the scratch.
+            gpu.prepared = default();
+            continue;
+        };
+        let prepared =
+            gpu.prepared.update(Inputs::new(sort, &buffers), |inputs| inputs.prepare(&mut engine));
+        if problems.note(entity, "BufferSort", prepared).is_ok() && is_new {
+            gpu.has_run = version;
+            mailbox.send(BuffersSorted { entity });
         }
     }
 }
 
-impl Sort {
-    /// `None` while a buffer is loading or a kernel is compiling.
-    fn prepare(
-        &mut self,
-        engine: &mut Engine,
-        assets: &RenderAssets<GpuShaderBuffer>,
-    ) -> Option<Result<Arc<PreparedSort>, SortError>> {
-        let request = &self.request;
-        let mut used = Vec::new();
-        let mut load = |handle| {
-            assets
-                .get(handle)
-                .map(|loaded| &*loaded.buffer)
-                .inspect(|&buffer| used.push(buffer.clone()))
+impl Inputs {
+    fn new(sort: &BufferSort, assets: &RenderAssets<GpuShaderBuffer>) -> Status<Self> {
+        let optional = |handle: &Option<_>| {
+            handle.as_ref().map(|handle| loaded(assets, handle).cloned()).transpose()
         };
-        let mut buffers = SortBuffers::new(load(&request.keys)?);
-        if let Some(values) = &request.values {
-            buffers = buffers.values(load(values)?);
+        Ok(Self {
+            spec: sort.spec.clone(),
+            keys: loaded(assets, &sort.keys)?.clone(),
+            values: optional(&sort.values)?,
+            offsets: optional(&sort.offsets)?,
+            count: loaded_with_word(assets, &sort.count)?
+                .map(|(buffer, word)| (buffer.clone(), word)),
+            restores_keys: !sort.once && sort.spec.values == Values::Indices,
+        })
+    }
+
+    fn prepare(&self, engine: &mut Engine) -> Status<Ready> {
+        let mut buffers = SortBuffers::new(&self.keys);
+        buffers = self.values.iter().fold(buffers, SortBuffers::values);
+        buffers = self.offsets.iter().fold(buffers, SortBuffers::offsets);
+        buffers =
+            self.count.iter().fold(buffers, |buffers, (count, word)| buffers.count(count, *word));
+        let (plan, bindings) =
+            engine.sorter.plan_sort(&self.spec, buffers, engine.sorter.tuning())?;
+
+        let copyable = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        if self.restores_keys && !self.keys.usage().contains(copyable) {
+            let cure = "sorting to indices in every frame copies the keys; give their buffer \
+                `COPY_SRC | COPY_DST`, or sort `once()`";
+            return Err(SortError::BadSetup(cure.into()).into());
         }
-        if let Some(offsets) = &request.offsets {
-            buffers = buffers.offsets(load(offsets)?);
+        engine.compile_plan(&plan)?;
+        let keys =
+            bindings.slots.iter().find(|(slot, _)| *slot == Slot::Keys && self.restores_keys);
+        let copy = |size: wgpu::BufferSize| {
+            create_storage(&engine.device, "gpu_sort keys", size.get(), copyable)
+        };
+        Ok(Ready {
+            sort: engine.sorter.instantiate(&plan, &bindings)?,
+            capacity: self.spec.capacity,
+            keys_and_copy: keys
+                .and_then(|(_, keys)| keys.size)
+                .map(|size| [self.keys.clone(), copy(size)]),
+        })
+    }
+}
+
+impl GpuBufferSort {
+    pub fn record<'a>(&'a self, recording: &mut Recording<'a>) {
+        let Some(Ready { sort, capacity, keys_and_copy }) = self.prepared.ready() else { return };
+        if let Some([keys, copy]) = keys_and_copy {
+            recording.before_pass(|encoder| {
+                encoder.copy_buffer_to_buffer(keys, 0, copy, 0, copy.size())
+            });
         }
-        if let Some((count, word)) = &request.count {
-            buffers = buffers.count(load(count)?, *word);
-        }
-        if self.prepared.as_ref().is_none_or(|(with, _)| *with != used) {
-            let tuning = engine.sorter.tuning().clone();
-            self.prepared = Some((used, engine.prepare_sort(&request.spec, buffers, &tuning)?));
-        }
-        self.prepared.as_ref().map(|(_, outcome)| outcome.clone())
+        recording.sort(sort, *capacity);
+    }
+}
+
+/// In a submission of its own, which follows this frame's readers and precedes the next one's writers.
+fn restore_keys(engine: If<Res<Engine>>, sorts: Query<&GpuBufferSort>) {
+    let mut encoder = None;
+    for [keys, copy] in
+        sorts.iter().filter_map(|sort| sort.prepared.ready()?.keys_and_copy.as_ref())
+    {
+        let encoder =
+            encoder.get_or_insert_with(|| engine.device.create_command_encoder(&default()));
+        encoder.copy_buffer_to_buffer(copy, 0, keys, 0, copy.size());
+    }
+    if let Some(encoder) = encoder {
+        engine.queue.submit([encoder.finish()]);
     }
 }

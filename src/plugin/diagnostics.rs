@@ -1,15 +1,12 @@
 //! Counts for Bevy's diagnostics.
 
-use std::sync::{Arc, Mutex};
-
 use bevy::{
     diagnostic::{Diagnostic, DiagnosticPath, Diagnostics, RegisterDiagnostic},
     platform::collections::HashMap,
     prelude::*,
-    render::{Render, RenderApp, RenderSystems},
 };
 
-use super::{engine::Engine, entities::table::EntityTable, particles::Particles};
+use super::mailbox::Mailbox;
 
 /// The paths of the plugin's diagnostics. Counts of meshes and draws are summed over the cameras.
 ///
@@ -19,7 +16,7 @@ use super::{engine::Engine, entities::table::EntityTable, particles::Particles};
 pub struct GpuSortDiagnostics;
 
 impl GpuSortDiagnostics {
-    /// Entities that take part in sorting.
+    /// Entities that have a [`SortId`](crate::SortId).
     pub const ENTITIES: DiagnosticPath = DiagnosticPath::const_new("gpu_sort/entities");
     /// Particles of all visible emitters, dead or alive.
     pub const PARTICLES: DiagnosticPath = DiagnosticPath::const_new("gpu_sort/particles");
@@ -40,7 +37,7 @@ impl GpuSortDiagnostics {
     /// lacks a feature or the room.
     pub const MESHES_WITHOUT_GPU: DiagnosticPath =
         DiagnosticPath::const_new("gpu_sort/meshes/on_cpu/gpu_unavailable");
-    /// 1 while a kernel is compiling in the background, and otherwise 0.
+    /// 1 while a kernel or the billboards' pipeline is being compiled or checked, and otherwise 0.
     pub const KERNELS_COMPILING: DiagnosticPath =
         DiagnosticPath::const_new("gpu_sort/kernels_compiling");
     /// Milliseconds of GPU time for all keys, culling and sorts, where the backend can measure it.
@@ -61,54 +58,30 @@ impl GpuSortDiagnostics {
 
 /// The render world's counts for the frame in progress.
 #[derive(Resource, Default)]
-pub(super) struct Counts(HashMap<DiagnosticPath, u32>);
+pub(super) struct Counts {
+    by_path: HashMap<DiagnosticPath, u32>,
+    pub is_compiling: bool,
+}
 
 impl Counts {
     pub fn add(&mut self, path: DiagnosticPath, count: u32) {
-        *self.0.entry(path).or_default() += count;
+        *self.by_path.entry(path).or_default() += count;
     }
 }
-
-/// A finished frame's counts, on their way to the main world.
-#[derive(Resource, Clone, Default)]
-struct Finished(Arc<Mutex<Option<Counts>>>);
 
 pub(super) fn build(app: &mut App) {
     for path in GpuSortDiagnostics::COUNTS {
         app.register_diagnostic(Diagnostic::new(path));
     }
+    app.add_systems(PreUpdate, report);
 }
 
-pub(super) fn finish(app: &mut App) {
-    let finished = Finished::default();
-    app.insert_resource(finished.clone())
-        .add_systems(PreUpdate, report)
-        .sub_app_mut(RenderApp)
-        .insert_resource(finished)
-        .init_resource::<Counts>()
-        .add_systems(Render, finish_frame.in_set(RenderSystems::Cleanup));
-}
-
-fn finish_frame(
-    mut counts: ResMut<Counts>,
-    finished: Res<Finished>,
-    table: Res<EntityTable>,
-    particles: Res<Particles>,
-    engine: Option<Res<Engine>>,
-) {
-    counts.add(
-        GpuSortDiagnostics::KERNELS_COMPILING,
-        engine.is_some_and(|engine| engine.is_compiling()).into(),
-    );
-    counts.add(GpuSortDiagnostics::ENTITIES, table.ids.len() as u32);
-    counts.add(GpuSortDiagnostics::PARTICLES, particles.length);
-    *finished.0.lock().unwrap() = Some(std::mem::take(&mut counts));
-}
-
-fn report(finished: Res<Finished>, mut diagnostics: Diagnostics) {
-    if let Some(counts) = finished.0.lock().unwrap().take() {
+fn report(mailbox: If<Res<Mailbox<Counts>>>, mut diagnostics: Diagnostics) {
+    if let Some(mut counts) = mailbox.take().pop() {
+        counts.add(GpuSortDiagnostics::KERNELS_COMPILING, counts.is_compiling.into());
         for path in GpuSortDiagnostics::COUNTS {
-            diagnostics.add_measurement(&path, || counts.0.get(&path).copied().unwrap_or(0).into());
+            diagnostics
+                .add_measurement(&path, || counts.by_path.get(&path).copied().unwrap_or(0).into());
         }
     }
 }

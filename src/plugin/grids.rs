@@ -1,12 +1,12 @@
 //! Hash grids on the GPU, over particles or entities.
 
-use std::mem::offset_of;
+use std::{mem::offset_of, sync::Arc};
 
 use bevy::{
     ecs::entity::EntityHashMap,
     prelude::*,
     render::{
-        Extract, GpuResourceAppExt, Render,
+        GpuResourceAppExt, MainWorld, Render,
         render_asset::RenderAssets,
         render_resource::BindGroupLayoutDescriptor,
         renderer::{RenderContext, RenderGraph},
@@ -15,15 +15,21 @@ use bevy::{
 };
 
 use super::{
-    GpuSortSystems, Prepare,
-    activity::Feature,
-    buffers::Mirror,
-    engine::Engine,
-    entities::table::{Bounds, EntityTable},
-    problems::Problems,
+    engine::{Engine, Mirror},
+    errors::{Problems, need_plugin},
+    followers::{Follower, Followers, in_use},
+    schedule::{GpuSortSystems, Prepare},
+    sources::{
+        bounds::Bounds,
+        marks::{DepthSorted, Marks},
+        particles::ParticleSource,
+        roll::{Roll, Rolls},
+        table::EntityTable,
+    },
+    status::{Prepared, Status},
 };
 use crate::{
-    CellSize, GridAxes, ParticleSource, SortError,
+    CellSize, GridAxes,
     gpu::{Grid, GridBuffers, GridSpec},
 };
 
@@ -31,9 +37,12 @@ use crate::{
 ///
 /// Beside a [`ParticleSource`] it holds that emitter's live particles, in the space of their buffer,
 /// and a neighbour's index is its index in the emitter's range. On any other entity it holds the
-/// translations of all entities with a [`SortId`](crate::SortId), and a neighbour's index is that id.
+/// translations of all [`DepthSorted`] entities, and with `all_blended_meshes` of all meshes. A
+/// neighbour's index is then its [`SortId`](crate::SortId).
 #[derive(Component, Clone, Copy, Debug, PartialEq, Reflect)]
 #[reflect(Component, Clone)]
+#[type_path = "bevy_gpu_sort::plugin::grids"]
+#[component(on_add = need_plugin)]
 pub struct SpatialGrid {
     /// The side of a cell.
     pub cell_size: CellSize,
@@ -55,17 +64,26 @@ impl SpatialGrid {
 /// They are built just before [`GpuSortSystems::Simulate`]. For substeps, call [`Grid::record`] again
 /// in your own pass.
 #[derive(Resource, Default)]
-pub struct SpatialGrids {
-    grids: EntityHashMap<Entry>,
-    /// A count, then the ids in use.
-    entity_ids: Mirror,
-    listed_entities: Option<usize>,
+pub struct SpatialGrids(EntityHashMap<Arc<Grid>>);
+
+#[derive(Component)]
+#[require(GpuGrid)]
+struct Request {
+    grid: SpatialGrid,
+    points: Points,
 }
 
-struct Entry {
-    grid: SpatialGrid,
-    source: Option<ParticleSource>,
-    prepared: Option<(Inputs, Result<Grid, SortError>)>,
+enum Points {
+    Particles(ParticleSource),
+    Entities(Arc<Roll>),
+}
+
+#[derive(Component, Default)]
+struct GpuGrid {
+    prepared: Prepared<Inputs, Arc<Grid>>,
+    /// A count, then the ids on `listed`.
+    ids: Mirror,
+    listed: Option<Arc<Roll>>,
 }
 
 /// Everything that a prepared grid depends on.
@@ -81,7 +99,7 @@ impl SpatialGrids {
     /// The grid of an entity of the main world. It is `None` until its buffers have loaded and its
     /// kernels have compiled, and [`SortedIndices::error`](crate::SortedIndices::error) has any other reason.
     pub fn get(&self, entity: Entity) -> Option<&Grid> {
-        self.grids.get(&entity)?.prepared.as_ref()?.1.as_ref().ok()
+        self.0.get(&entity).map(Arc::as_ref)
     }
 
     /// The layout of [`Grid::bind_group`], for a pipeline's descriptor.
@@ -91,62 +109,55 @@ impl SpatialGrids {
 }
 
 pub(super) fn finish(render_app: &mut SubApp) {
+    let has_grids = |grids: Res<SpatialGrids>| !grids.0.is_empty();
     render_app
         .init_gpu_resource::<SpatialGrids>()
-        .add_systems(ExtractSchedule, extract_grids.in_set(Feature::Grids))
-        .add_systems(Render, prepare_grids.in_set(Prepare::Gameplay).in_set(Feature::Grids))
+        .add_systems(ExtractSchedule, extract.run_if(in_use::<SpatialGrid, Request>))
         .add_systems(
-            RenderGraph,
-            build_grids.run_if(Feature::Grids.is_in_use()).in_set(GpuSortSystems::BuildGrids),
-        );
+            Render,
+            prepare.run_if(any_with_component::<Request>.or_else(has_grids)).in_set(Prepare::Grids),
+        )
+        .add_systems(RenderGraph, build.run_if(has_grids).in_set(GpuSortSystems::BuildGrids));
 }
 
-fn extract_grids(
-    mut grids: If<ResMut<SpatialGrids>>,
-    requests: Extract<Query<(Entity, &SpatialGrid, Option<&ParticleSource>)>>,
+fn extract(
+    mut followers: Followers<Request>,
+    mut world: ResMut<MainWorld>,
+    mut grids: Local<Option<QueryState<(Entity, &SpatialGrid, Option<&ParticleSource>)>>>,
+    mut rolls: Local<Rolls>,
 ) {
-    let mut previous = std::mem::take(&mut grids.grids);
-    for (entity, &grid, source) in &requests {
-        let prepared = previous.remove(&entity).and_then(|entry| entry.prepared);
-        grids.grids.insert(entity, Entry { grid, source: source.cloned(), prepared });
-    }
+    let grids = grids.get_or_insert_with(|| world.query());
+    let grids = Vec::from_iter(
+        grids.iter(&world).map(|(entity, &grid, source)| (entity, grid, source.cloned())),
+    );
+    let mut entities = || {
+        let mark = (!world.resource::<Marks>().all_meshes)
+            .then(|| world.register_component::<DepthSorted>());
+        Points::Entities(rolls.keeper(&mut world, mark.as_slice()).roll(&world))
+    };
+    followers.follow(grids.into_iter().map(|(entity, grid, source)| {
+        (entity, Request { grid, points: source.map_or_else(&mut entities, Points::Particles) })
+    }));
+    rolls.sweep();
 }
 
-fn prepare_grids(
+fn prepare(
     mut engine: If<ResMut<Engine>>,
-    grids: ResMut<SpatialGrids>,
+    mut grids: Query<(&Follower, &Request, &mut GpuGrid)>,
+    mut published: ResMut<SpatialGrids>,
     mut problems: ResMut<Problems>,
     table: Res<EntityTable>,
     buffers: Res<RenderAssets<GpuShaderBuffer>>,
 ) {
-    let SpatialGrids { grids, entity_ids, listed_entities } = grids.into_inner();
-    let entities_fit = table.check_limit(&engine);
-    if entities_fit.is_err() || grids.values().all(|entry| entry.source.is_some()) {
-        (*entity_ids, *listed_entities) = default();
-    } else if listed_entities.replace(table.ids.len()) != Some(table.ids.len())
-        || !table.released.is_empty()
-    {
-        let mut words: Vec<_> =
-            [table.ids.len() as u32].into_iter().chain(table.ids.values().copied()).collect();
-        words[1..].sort_unstable();
-        entity_ids.set_bytes(&engine, bytemuck::cast_slice(&words));
-    }
-
-    for (&entity, entry) in grids {
-        let inputs = match (&entry.source, &entities_fit) {
-            (Some(source), _) => particle_inputs(entry.grid, source, &buffers),
-            (None, Ok(())) => Some(entity_inputs(entry.grid, &table, entity_ids)),
-            (None, Err(error)) => {
-                problems.report(entity, "SpatialGrid", error.clone());
-                None
-            }
+    published.0.clear();
+    for (&Follower(entity), request, mut gpu) in &mut grids {
+        let inputs = match &request.points {
+            Points::Particles(source) => particle_inputs(request.grid, source, &buffers),
+            Points::Entities(roll) => gpu.entity_inputs(&engine, request.grid, roll, &table),
         };
-        if entry.prepared.as_ref().map(|(with, _)| with) != inputs.as_ref() {
-            entry.prepared = inputs
-                .and_then(|inputs| inputs.prepare(&mut engine).map(|outcome| (inputs, outcome)));
-        }
-        if let Some((_, Err(error))) = &entry.prepared {
-            problems.report(entity, "SpatialGrid", error.clone());
+        let prepared = gpu.prepared.update(inputs, |inputs| inputs.prepare(&mut engine));
+        if let Ok(grid) = problems.note(entity, "SpatialGrid", prepared) {
+            published.0.insert(entity, grid.clone());
         }
     }
 }
@@ -165,53 +176,50 @@ fn particle_inputs(
     grid: SpatialGrid,
     source: &ParticleSource,
     buffers: &RenderAssets<GpuShaderBuffer>,
-) -> Option<Inputs> {
+) -> Status<Inputs> {
     let (elements, [alive, count]) = source.buffers(buffers)?;
     let owned =
         |input: Option<(&wgpu::Buffer, u32)>| input.map(|(buffer, word)| (buffer.clone(), word));
     let spec = spec(grid, source.range_in(elements), source.stride, source.position);
-    Some(Inputs { spec, elements: elements.clone(), alive: owned(alive), count: owned(count) })
+    Ok(Inputs { spec, elements: elements.clone(), alive: owned(alive), count: owned(count) })
 }
 
-fn entity_inputs(grid: SpatialGrid, table: &EntityTable, ids: &Mirror) -> Inputs {
-    let (bounds, ids) = (table.bounds.binding().buffer, ids.binding().buffer);
-    let range = 0..(bounds.size() / size_of::<Bounds>() as u64) as u32;
-    let spec = spec(
-        SpatialGrid { gathers: false, ..grid },
-        range,
-        size_of::<Bounds>(),
-        offset_of!(Bounds, translation),
-    );
-    Inputs {
-        spec,
-        elements: bounds.clone(),
-        alive: Some((ids.clone(), 1)),
-        count: Some((ids.clone(), 0)),
+impl GpuGrid {
+    fn entity_inputs(
+        &mut self,
+        engine: &Engine,
+        grid: SpatialGrid,
+        roll: &Arc<Roll>,
+        table: &EntityTable,
+    ) -> Status<Inputs> {
+        table.check_limit(engine)?;
+        if !self.listed.replace(roll.clone()).is_some_and(|listed| Arc::ptr_eq(&listed, roll)) {
+            let mut words = Vec::from_iter([0].into_iter().chain(roll.ids()));
+            words[0] = words.len() as u32 - 1;
+            self.ids.set_bytes(engine, bytemuck::cast_slice(&words));
+        }
+        let bounds = if table.length == 0 { &engine.zeros } else { table.bounds.binding().buffer };
+        let range = 0..(bounds.size() / size_of::<Bounds>() as u64) as u32;
+        let grid = SpatialGrid { gathers: false, ..grid };
+        let spec = spec(grid, range, size_of::<Bounds>(), offset_of!(Bounds, translation));
+        let ids = |word| Some((self.ids.binding().buffer.clone(), word));
+        Ok(Inputs { spec, elements: bounds.clone(), alive: ids(1), count: ids(0) })
     }
 }
 
 impl Inputs {
-    /// `None` while a kernel is compiling.
-    fn prepare(&self, engine: &mut Engine) -> Option<Result<Grid, SortError>> {
+    fn prepare(&self, engine: &mut Engine) -> Status<Arc<Grid>> {
         let [alive, count] = [&self.alive, &self.count]
             .map(|input| input.as_ref().map(|(buffer, word)| (buffer, *word)));
         let buffers = GridBuffers { elements: &self.elements, alive, count };
-        let (plan, bindings) = match engine.sorter.plan_grid(&self.spec, buffers) {
-            Ok(planned) => planned,
-            Err(error) => return Some(Err(error)),
-        };
-        engine.compile_all(&plan)?;
-        Some(engine.sorter.instantiate_grid(&self.spec, buffers, &plan, bindings))
+        let (plan, bindings) = engine.sorter.plan_grid(&self.spec, buffers)?;
+        engine.compile_plan(&plan)?;
+        Ok(Arc::new(engine.sorter.instantiate_grid(&self.spec, buffers, &plan, bindings)?))
     }
 }
 
-fn build_grids(grids: Res<SpatialGrids>, mut context: RenderContext) {
-    let mut ready = grids.grids.keys().filter_map(|&entity| grids.get(entity)).peekable();
-    if ready.peek().is_some() {
-        let mut pass = context.command_encoder().begin_compute_pass(&wgpu::ComputePassDescriptor {
-            label: Some("gpu_sort grids"),
-            ..default()
-        });
-        ready.for_each(|grid| grid.record(&mut pass));
-    }
+fn build(grids: Res<SpatialGrids>, mut context: RenderContext) {
+    let descriptor = wgpu::ComputePassDescriptor { label: Some("gpu_sort grids"), ..default() };
+    let mut pass = context.command_encoder().begin_compute_pass(&descriptor);
+    grids.0.values().for_each(|grid| grid.record(&mut pass));
 }

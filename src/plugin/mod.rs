@@ -1,139 +1,124 @@
-//! The Bevy plugin. Sources of positions and viewers give keys, the engine sorts them, and drawing
-//! and gameplay use the result.
+//! The Bevy plugin. Data and imports run one way: `sources`, `orders`, `lanes`, `draw`, and `frame`,
+//! which lists the GPU's work. docs/architecture.md follows an entity and a particle along it.
 
-mod activity;
+#[cfg(feature = "draw")]
+mod adapter;
 pub(crate) mod buffer_sort;
-mod buffers;
 pub(crate) mod diagnostics;
 #[cfg(feature = "draw")]
 mod draw;
 mod engine;
-pub(crate) mod entities;
+pub(crate) mod errors;
+mod followers;
+mod frame;
 pub(crate) mod gameplay;
 pub(crate) mod grids;
 mod keyed_id;
+#[cfg(feature = "draw")]
+mod lanes;
 mod lists;
+mod lives;
+mod mailbox;
+mod misplaced;
 pub(crate) mod nearby;
-mod order;
-pub(crate) mod particles;
-mod problems;
-pub(crate) mod sorted_indices;
-pub(crate) mod viewpoint;
-mod views;
+pub(crate) mod orders;
+pub(crate) mod ruler;
+pub(crate) mod schedule;
+pub(crate) mod sources;
+mod status;
+
+use std::ops::Range;
 
 use bevy::{
     core_pipeline::schedule::camera_driver,
     prelude::*,
+    reflect::{ReflectDeserialize, ReflectSerialize},
     render::{
         Render, RenderApp, RenderSystems,
         renderer::{RenderGraph, RenderGraphSystems},
     },
 };
 
+use self::schedule::{GpuSortSystems, Prepare};
 use crate::{
     gpu::unroll::unroll,
     shaders::{self, ShaderFile},
 };
 
 /// Sorts [`DepthSorted`](crate::DepthSorted) entities and [`ParticleSource`](crate::ParticleSource)s
-/// for each 3D camera, every frame. Add it after `DefaultPlugins`.
+/// for each 3D camera, every frame.
 #[derive(Clone, Debug, Default)]
 pub struct GpuSortPlugin {
     /// Draws every blended mesh in sorted order, as if it had [`DepthSorted`](crate::DepthSorted).
     pub all_blended_meshes: bool,
 }
 
-/// Where the plugin's work happens, and where yours can go.
-#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-pub enum GpuSortSystems {
-    /// In `RenderGraph`: builds the [`SpatialGrids`](crate::SpatialGrids).
-    BuildGrids,
-    /// In `RenderGraph`: for your passes that write particles.
-    Simulate,
-    /// In `RenderGraph`: runs each [`BufferSort`](crate::BufferSort), then makes keys, culls and sorts for
-    /// all views.
-    Sort,
-    /// In `RenderGraph`: for your passes that read [`SortedIndices`](crate::SortedIndices). Cameras
-    /// render after it.
-    Consume,
-    /// In `PostUpdate`, after transforms are propagated: updates
-    /// [`SortedEntities`](crate::SortedEntities) and [`Nearby`](crate::Nearby).
-    Gameplay,
-}
-
-/// The steps in `Render` that queue the frame's GPU work, in the order in which it runs.
-#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-enum Prepare {
-    Begin,
-    Buffers,
-    Sources,
-    Views,
-    Gameplay,
-    Draws,
-    Publish,
-}
-
 impl Plugin for GpuSortPlugin {
     fn build(&self, app: &mut App) {
-        app.configure_sets(PostUpdate, GpuSortSystems::Gameplay.after(TransformSystems::Propagate));
-        entities::build(app, self.all_blended_meshes);
-        gameplay::build(app);
+        app.configure_sets(PostUpdate, GpuSortSystems::Gameplay.after(TransformSystems::Propagate))
+            .register_type::<sources::marks::DepthSorted>()
+            .register_type::<sources::cameras::SortCamera>()
+            .register_type::<sources::particles::ParticleSource>()
+            .register_type::<sources::particles::Billboards>()
+            .register_type::<gameplay::SortOrigin>()
+            .register_type::<grids::SpatialGrid>()
+            .register_type::<buffer_sort::BufferSort>()
+            .register_type_data::<Range<u32>, ReflectSerialize>()
+            .register_type_data::<Range<u32>, ReflectDeserialize>();
+        errors::build(app);
         diagnostics::build(app);
-        #[cfg(feature = "draw")]
-        draw::build(app);
+        sources::marks::build(app, self.all_blended_meshes);
+        gameplay::build(app);
     }
 
+    /// All that needs another plugin is here, so that they can be added in any order.
     fn finish(&self, app: &mut App) {
         let Some(render_app) = app.get_sub_app_mut(RenderApp) else {
-            return engine::warn_of_no_gpu("there is no render app");
+            frame::warn_of_no_gpu("there is no render app");
+            return misplaced::finish(app, true);
+        };
+        let graph = {
+            use GpuSortSystems::*;
+            (BuildGrids, Simulate, Sort, Consume).chain().before(camera_driver)
+        };
+        let steps = {
+            use Prepare::*;
+            (Entities, Particles, BufferSorts, Grids, Origins, Views, Draws, Publish).chain()
         };
         render_app
-            .init_resource::<problems::Problems>()
-            .add_systems(Render, problems::begin_frame.in_set(Prepare::Begin))
-            .configure_sets(
-                Render,
-                (
-                    Prepare::Begin,
-                    Prepare::Buffers,
-                    Prepare::Sources,
-                    Prepare::Views,
-                    Prepare::Gameplay,
-                    Prepare::Draws,
-                    Prepare::Publish,
-                )
-                    .chain()
-                    .in_set(activity::Feature::Any)
-                    .in_set(RenderSystems::PrepareResources),
-            )
-            .configure_sets(
-                RenderGraph,
-                (
-                    GpuSortSystems::BuildGrids,
-                    GpuSortSystems::Simulate,
-                    GpuSortSystems::Sort,
-                    GpuSortSystems::Consume,
-                )
-                    .chain()
-                    .in_set(RenderGraphSystems::Render)
-                    .before(camera_driver),
-            );
-        let library = shaders::library().map(|file| add_shader(app, file)).collect();
-        app.insert_resource(ShaderLibrary(library));
-
-        engine::finish(app);
-        diagnostics::finish(app);
+            .configure_sets(RenderGraph, graph.in_set(RenderGraphSystems::Render))
+            .configure_sets(Render, steps.in_set(RenderSystems::PrepareResources));
+        sources::cameras::finish(render_app);
+        sources::particles::finish(render_app);
+        orders::finish(render_app);
+        orders::sorted_indices::finish(render_app);
+        grids::finish(render_app);
+        sources::table::finish(app);
         gameplay::finish(app);
         buffer_sort::finish(app);
-        let render_app = app.sub_app_mut(RenderApp);
-        activity::finish(render_app);
-        entities::table::finish(render_app);
-        particles::finish(render_app);
-        views::finish(render_app);
-        sorted_indices::finish(render_app);
-        grids::finish(render_app);
-        #[cfg(feature = "draw")]
-        draw::finish(app);
+        frame::finish(app);
+        let library = shaders::library().map(|file| add_shader(app, file)).collect();
+        app.insert_resource(ShaderLibrary(library));
+        let draws = finish_drawing(app);
+        misplaced::finish(app, draws);
     }
+}
+
+/// Returns whether the app has what drawing needs.
+#[cfg(feature = "draw")]
+fn finish_drawing(app: &mut App) -> bool {
+    let draws = app.is_plugin_added::<bevy::pbr::PbrPlugin>();
+    if draws {
+        let shader = add_shader(app, &shaders::plugin::BILLBOARD);
+        sources::members::finish(app.sub_app_mut(RenderApp));
+        draw::finish(app.sub_app_mut(RenderApp), shader);
+    }
+    draws
+}
+
+#[cfg(not(feature = "draw"))]
+fn finish_drawing(_: &mut App) -> bool {
+    false
 }
 
 #[derive(Resource)]

@@ -2,22 +2,37 @@
 
 use super::file::{ShaderFile, embed};
 
-pub(super) const KERNELS: &[ShaderFile] = embed![
-    "kernels/order/candidates.wgsl",
+/// A file that defines `key_of` becomes a kernel by having `candidates.wgsl` appended, so that the
+/// code of an order need not know its callers.
+macro_rules! kernels {
+    ($($path:literal $(+ $tail:literal)?,)*) => {
+        &[$(ShaderFile {
+            path: $path,
+            source: concat!(
+                include_str!(concat!("../../assets/shaders/", $path)),
+                $(include_str!(concat!("../../assets/shaders/", $tail)))?
+            ),
+        },)*]
+    };
+}
+
+pub(super) const KERNELS: &[ShaderFile] = kernels![
     "kernels/order/compact.wgsl",
+    "kernels/entities/bounds.wgsl",
     "kernels/particles/inputs.wgsl",
     "kernels/particles/gather.wgsl",
-    "kernels/particles/keys.wgsl",
     "kernels/particles/custom_keys.wgsl",
-    "kernels/entities/view_keys.wgsl",
-    "kernels/entities/origin_keys.wgsl",
     "kernels/draw/types.wgsl",
-    "kernels/draw/stream_keys.wgsl",
-    "kernels/draw/run_keys.wgsl",
+    "kernels/draw/order.wgsl",
     "kernels/draw/cuts.wgsl",
     "kernels/draw/draws.wgsl",
     "kernels/draw/commands.wgsl",
     "kernels/draw/records.wgsl",
+    "kernels/entities/view_keys.wgsl" + "kernels/order/candidates.wgsl",
+    "kernels/entities/origin_keys.wgsl" + "kernels/order/candidates.wgsl",
+    "kernels/particles/keys.wgsl" + "kernels/order/candidates.wgsl",
+    "kernels/draw/lane_keys.wgsl" + "kernels/order/candidates.wgsl",
+    "kernels/draw/run_keys.wgsl" + "kernels/order/candidates.wgsl",
 ];
 
 #[cfg(feature = "draw")]

@@ -1,7 +1,7 @@
 //! A bad emitter is left out with a typed error, logged once, and the others go on.
 
 use bevy::{prelude::*, render::storage::ShaderBuffer};
-use bevy_gpu_sort::{Order, SortError, prelude::*};
+use bevy_gpu_sort::{SortError, prelude::*};
 
 use crate::scene::{GREEN, LOG, Puff, RED, Scene, billboards, puff, source};
 
@@ -65,6 +65,7 @@ fn each_bad_emitter_gets_its_error_and_disturbs_no_other() {
             "{source:?} gave {:?}",
             frame.errors.get(emitter)
         );
+        assert_eq!(scene.error(*emitter).as_ref(), frame.errors.get(emitter));
     }
     assert_eq!(LOG.lock().unwrap().matches("a particle has 4567 bytes").count(), 1);
 
@@ -103,4 +104,74 @@ fn an_empty_or_missing_buffer_is_no_error() {
     assert!(scene.settle_frame().errors.is_empty());
     scene.write(&missing, &[puff(2.0, RED)]);
     scene.settle().assert_layers([RED]);
+}
+
+#[test]
+fn the_main_world_has_each_error_for_as_long_as_it_lasts() {
+    Scene::both_ways(|mut scene| {
+        let buffer = scene.buffer(&[0u32; 30]);
+        let sort = scene.spawn(BufferSort::new(SortSpec::keys::<u32>(31), buffer.clone()));
+        let grid = SpatialGrid::new(CellSize::new(1.0).unwrap());
+        let both = scene.spawn((source(buffer.clone()).range(0..4), grid));
+        scene.settle();
+        let too_small = |buffer, needed| SortError::BufferTooSmall { buffer, size: 120, needed };
+        let errors = Vec::from_iter(scene.world().resource::<SortErrors>().iter());
+        let expected = [
+            (sort, &too_small("keys", 124)),
+            (both, &too_small("particles", 160)),
+            (both, &too_small("elements", 160)),
+        ];
+        assert!(
+            errors.len() == 3 && expected.iter().all(|error| errors.contains(error)),
+            "{errors:?}"
+        );
+
+        scene.entity(both).despawn();
+        scene.write(&buffer, &[0u32; 31]);
+        scene.settle();
+        assert_eq!(scene.world().resource::<SortErrors>().iter().count(), 0);
+    });
+}
+
+#[test]
+fn a_component_that_can_do_nothing_where_it_stands_says_once_what_to_change() {
+    let mut scene = Scene::new();
+    // So that the log's lines for these entities are no other test's.
+    scene.world_mut().spawn_batch(vec![(); 7_777]);
+    let gathering = SpatialGrid { gathers: true, ..SpatialGrid::new(CellSize::new(1.0).unwrap()) };
+    let cures = [
+        (scene.spawn(billboards()), "add a `ParticleSource`"),
+        (scene.spawn(SortCamera::default()), "put it beside `Camera3d`"),
+        (scene.spawn(gathering), "clear `gathers`"),
+        (scene.spawn(source(default())), "set the handle"),
+    ];
+    scene.settle();
+    let says = |scene: &Scene, entity, cure| {
+        scene.error(entity).is_some_and(|it| it.to_string().contains(cure))
+    };
+    for (entity, cure) in cures {
+        assert!(says(&scene, entity, cure), "{cure}");
+        let log = LOG.lock().unwrap().clone();
+        let about_it =
+            log.lines().filter(|line| line.contains(&format!(" {entity} ")) && line.contains(cure));
+        assert_eq!(about_it.count(), 1, "{cure}");
+    }
+
+    let (emitter, camera) = (scene.emitter(&[puff(2.0, RED)]), scene.camera);
+    scene.entity(camera).despawn();
+    let target = crate::headless::target(scene.world_mut(), crate::frame::SIDE);
+    scene.spawn((Camera2d, target));
+    scene.settle_frame();
+    assert!(says(&scene, emitter, "add a `Camera3d`"));
+}
+
+#[test]
+fn a_running_app_without_the_plugin_is_told_to_add_it() {
+    crate::scene::start_log();
+    let is_told = || LOG.lock().unwrap().contains("add `GpuSortPlugin`");
+    let mut app = App::new();
+    app.world_mut().spawn(DepthSorted);
+    assert!(!is_told());
+    app.add_systems(Startup, |mut commands: Commands| _ = commands.spawn(DepthSorted)).update();
+    assert!(is_told());
 }

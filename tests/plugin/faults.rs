@@ -142,6 +142,11 @@ fn a_kernel_that_nothing_needs_any_more_stops_counting_as_compiling() {
     let sort = scene.spawn(BufferSort::new(SortSpec::keys::<u32>(4_096), keys));
     scene.update();
     scene.entity(sort).despawn();
+    let has_started = |_| {
+        scene.update();
+        scene.count(GpuSortDiagnostics::KERNELS_COMPILING) == 1
+    };
+    assert!((0..3).any(has_started));
     scene.settle_frame();
     assert_eq!(scene.count(GpuSortDiagnostics::KERNELS_COMPILING), 0);
 }

@@ -62,7 +62,8 @@ pub fn install(app: &mut App, frames: Sender<Frame>) {
 fn capture(world: &mut World, sources: &[Entity]) -> Frame {
     let gpu = headless::gpu(world);
     let mut cameras = world.query::<(Entity, &MainEntity, &ExtractedCamera)>();
-    let sorted = world.resource::<SortedIndices>();
+    let no_plugin = SortedIndices::default();
+    let sorted = world.get_resource().unwrap_or(&no_plugin);
     let ids = |order: &SortedIds| {
         let [6, count, 0, 0, 0] = gpu.download::<u32>(&order.draw_args)[..] else {
             panic!("wrong draw arguments")

@@ -9,7 +9,7 @@ use crate::scene::{LOG, Scene, at, start_log};
 #[derive(Component)]
 struct Enemy;
 
-fn order(app: &App, origin: Entity) -> Option<Vec<(Entity, f32)>> {
+pub fn order(app: &App, origin: Entity) -> Option<Vec<(Entity, f32)>> {
     Some(
         app.world()
             .resource::<SortedEntities>()
@@ -37,7 +37,7 @@ pub fn await_order(scene: &mut Scene, origin: Entity) -> Vec<(Entity, f32)> {
     panic!("no order came");
 }
 
-fn engines() -> [SortOrigin; 2] {
+pub fn engines() -> [SortOrigin; 2] {
     [SortOrigin::nearest_first(), SortOrigin::nearest_first().on_gpu()]
 }
 

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod billboards;
+mod depth;
 mod faults;
 mod frame;
 mod gameplay;
@@ -10,6 +11,8 @@ mod gameplay;
 mod gpu;
 #[path = "../support/headless.rs"]
 mod headless;
+mod hierarchy;
+mod lives;
 mod mesh_changes;
 mod mesh_looks;
 mod mesh_order;
@@ -17,13 +20,18 @@ mod nearby;
 mod particles;
 #[path = "../support/point_sets.rs"]
 mod point_sets;
+mod random_lives;
+mod random_scenes;
+mod saving;
 mod scene;
+mod schedules;
 mod shader_api;
 mod soak;
 #[path = "../support/user_shader.rs"]
 mod user_shader;
 mod user_wgsl;
 mod views;
+mod warm_up;
 
 #[global_allocator]
 static HEAP: cap::Cap<std::alloc::System> = cap::Cap::new(std::alloc::System, usize::MAX);

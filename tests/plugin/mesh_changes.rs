@@ -7,17 +7,7 @@ use bevy::{
 };
 use bevy_gpu_sort::{GpuSortDiagnostics as Counts, prelude::*};
 
-use crate::{
-    frame::{SIDE, blend},
-    scene::{BLUE, GREEN, RED, Scene, WHITE, at, glass, other_glass, puff},
-};
-
-fn taken(scene: &Scene) -> u32 {
-    [Counts::MESHES_ON_GPU, Counts::MESHES_IN_MIXED_GROUPS, Counts::MESHES_WITHOUT_GPU]
-        .map(|path| scene.count(path))
-        .iter()
-        .sum()
-}
+use crate::scene::{BLUE, GREEN, RED, Scene, WHITE, at, glass, other_glass, puff};
 
 #[test]
 fn every_change_shows_in_its_own_frame() {
@@ -188,16 +178,18 @@ fn transmissive_materials_and_cameras_with_oit_are_left_to_bevy() {
     let mut scene = Scene::new();
     scene.marked(2.0, glass(RED));
     scene.marked(3.0, glass(GREEN));
-    scene.marked(9.0, StandardMaterial { specular_transmission: 0.5, ..default() });
+    let transmissive =
+        scene.marked(9.0, StandardMaterial { specular_transmission: 0.5, ..default() });
     scene.settle();
-    assert_eq!(taken(&scene), 2);
+    assert_eq!(scene.taken(), 2);
+    scene.entity(transmissive).despawn();
 
     // Its buffers need more than the default limits.
     if scene.has_feature(wgpu::Features::INDIRECT_FIRST_INSTANCE) {
         scene.set_camera(OrderIndependentTransparencySettings::default());
         let view = scene.settle();
-        assert_eq!(taken(&scene), 0);
-        assert!(!view.has_color(SIDE / 2, SIDE / 2, blend([])));
+        assert_eq!(scene.taken(), 0);
+        view.assert_layers([GREEN, RED]);
     }
 }
 

@@ -20,7 +20,7 @@ use bevy::{
         storage::{GpuShaderBuffer, ShaderBuffer},
     },
 };
-use bevy_gpu_sort::{GpuSortDiagnostics, NoOrder, SortId, prelude::*};
+use bevy_gpu_sort::{GpuSortDiagnostics, NoOrder, SortError, SortId, prelude::*};
 use bytemuck::{Pod, Zeroable};
 
 use crate::{
@@ -114,6 +114,19 @@ pub fn settings() -> WgpuSettings {
     }
 }
 
+/// An app's own way to disable entities.
+#[derive(Component, Clone)]
+pub struct Pooled;
+
+/// What Bevy registers by itself with its default features.
+pub fn register_bevy_types(app: &mut App) {
+    use bevy::{camera::primitives::Aabb, gltf, transform::components::TransformTreeChanged};
+    app.register_type::<(Transform, GlobalTransform, TransformTreeChanged, Name, ChildOf, Children)>()
+        .register_type::<(Visibility, InheritedVisibility, ViewVisibility)>()
+        .register_type::<(Mesh3d, MeshMaterial3d<StandardMaterial>, Aabb)>()
+        .register_type::<(gltf::GltfSceneName, gltf::GltfMeshName, gltf::GltfMaterialName)>();
+}
+
 #[derive(Deref, DerefMut)]
 pub struct Scene {
     #[deref]
@@ -148,9 +161,17 @@ impl Scene {
     ) -> Self {
         start_log();
         let mut app = headless::app(settings, as_shipped);
-        let (sender, frames) = channel();
-        frame::install(app.add_plugins(plugin), sender);
+        register_bevy_types(&mut app);
+        app.register_disabling_component::<Pooled>();
         configure(&mut app);
+        app.add_plugins(plugin);
+        Self::of(app, as_shipped)
+    }
+
+    /// `app` has all its plugins.
+    pub fn of(mut app: App, as_shipped: bool) -> Self {
+        let (sender, frames) = channel();
+        frame::install(&mut app, sender);
         headless::start(&mut app);
         let camera = headless::camera(app.world_mut(), SIDE, Transform::IDENTITY);
         let quad = app.world_mut().add_asset(Rectangle::new(1.0, 1.0));
@@ -195,8 +216,8 @@ impl Scene {
     }
 
     pub fn count(&self, path: DiagnosticPath) -> u32 {
-        self.world().resource::<DiagnosticsStore>().get(&path).unwrap().value().unwrap_or(0.0)
-            as u32
+        let measurement = self.world().resource::<DiagnosticsStore>().get_measurement(&path);
+        measurement.map_or(0, |it| it.value as u32)
     }
 
     pub fn has_feature(&self, feature: wgpu::Features) -> bool {
@@ -263,6 +284,22 @@ impl Scene {
     pub fn marked(&mut self, depth: f32, material: StandardMaterial) -> Entity {
         let quad = self.pane(depth, material);
         self.entity(quad).insert(DepthSorted).id()
+    }
+
+    /// How many marked meshes the plugin draws.
+    pub fn taken(&self) -> u32 {
+        use GpuSortDiagnostics as Counts;
+        let on_cpu = [
+            Counts::MESHES_IN_MIXED_GROUPS,
+            Counts::MESHES_AMONG_PARTICLES,
+            Counts::MESHES_WITHOUT_GPU,
+        ];
+        self.count(Counts::MESHES_ON_GPU) + on_cpu.map(|path| self.count(path)).iter().sum::<u32>()
+    }
+
+    /// As the main world knows it.
+    pub fn error(&self, entity: Entity) -> Option<SortError> {
+        self.world().resource::<SortErrors>().get(entity).cloned()
     }
 
     pub fn ids(&self, entities: &[Entity]) -> Vec<u32> {

@@ -264,7 +264,7 @@ fn soak(scene: Scene, rounds: usize, frames: usize, peak: usize) -> Scene {
     soak.scene
 }
 
-/// The bytes that the plugin's resources hold. Bevy's own are left out, since it keeps its peak.
+/// The bytes that the plugin's resources and components hold. Bevy's own are left out, since it keeps its peak.
 fn weigh_heap(mut scene: Scene) -> usize {
     let before = HEAP.allocated();
     let remove_ours = |world: &mut World| {
@@ -274,6 +274,15 @@ fn weigh_heap(mut scene: Scene) -> usize {
             .into_iter()
             .for_each(|id| _ = world.remove_resource_by_id(id));
     };
+    let render_world = scene.sub_app_mut(RenderApp).world_mut();
+    let components = render_world.components().iter_registered();
+    let follower =
+        components.filter(|info| info.name().ends_with("::Follower")).map(|info| info.id());
+    let follower = follower.last().expect("the mark of the plugin's own entities");
+    let mut followers = QueryBuilder::<Entity>::new(render_world).with_id(follower).build();
+    for entity in Vec::from_iter(followers.iter(render_world)) {
+        render_world.despawn(entity);
+    }
     remove_ours(scene.world_mut());
     remove_ours(scene.sub_app_mut(RenderApp).world_mut());
     before - HEAP.allocated()

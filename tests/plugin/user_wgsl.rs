@@ -2,8 +2,14 @@
 
 use std::sync::mpsc::channel;
 
-use bevy::{prelude::*, render::RenderApp};
-use bevy_gpu_sort::{BufferSort, BuffersSorted, Order, SortError, SortSpec, prelude::*};
+use bevy::{
+    prelude::*,
+    render::{
+        RenderApp,
+        gpu_readback::{Readback, ReadbackComplete},
+    },
+};
+use bevy_gpu_sort::{BufferSort, BuffersSorted, NoOrder, SortError, prelude::*};
 
 use crate::{
     headless,
@@ -122,4 +128,65 @@ fn grids_hold_an_emitter_s_particles_or_all_entities() {
             [expected.iter().map(|index| 1 << index).sum::<u32>()]
         );
     }
+}
+
+#[test]
+fn indices_of_keys_that_are_left_alone_are_the_same_in_every_frame() {
+    let mut scene = Scene::new();
+    let [keys, indices] = [[30u32, 10, 20], [0; 3]].map(|words| scene.buffer(&words));
+    scene.spawn(BufferSort::new(SortSpec::indices::<u32>(3), keys.clone()).values(indices.clone()));
+    let (sender, readbacks) = channel();
+    let send =
+        move |done: On<ReadbackComplete>| sender.send(done.to_shader_type::<Vec<u32>>()).unwrap();
+    scene.world_mut().spawn(Readback::buffer(keys.clone())).observe(send);
+    for _ in 0..5 {
+        scene.frame();
+        assert_eq!(scene.read(&indices), [1, 2, 0]);
+    }
+    // Within a frame, the keys are sorted as ever.
+    assert_eq!(readbacks.try_iter().last().unwrap(), [10, 20, 30]);
+
+    scene.write(&keys, &[10u32, 20, 30]);
+    scene.frame();
+    assert_eq!(scene.read(&indices), [0, 1, 2]);
+}
+
+#[test]
+fn an_order_is_not_ready_until_every_key_function_has_compiled() {
+    let mut scene = Scene::with(true, default(), |_| ());
+    let shader = scene.world().resource::<Assets<Shader>>().reserve_handle();
+    let mut expected = 0;
+    for key in ["1.0", "2.0"] {
+        let wgsl = format!(
+            "alias Element = vec4<f32>;
+            fn key(e: Element, view: SortView) -> SortKey {{ return SortKey({key}, true); }}"
+        );
+        set_shader(&mut scene, &shader, wgsl);
+        let buffer = scene.buffer(&[Vec4::NEG_Z]);
+        let by_function = ParticleKey::Function(shader.clone());
+        scene.spawn(ParticleSource::new::<Vec4>(buffer).sort_by(by_function, Order::Ascending));
+        expected += 1;
+        assert_eq!(scene.view().particles, Err(NoOrder::NotReady));
+        let mut orders = (0..20_000).map(|_| scene.view().particles);
+        let first = orders.find(|order| *order != Err(NoOrder::NotReady)).unwrap();
+        assert_eq!(first.map(|ids| ids.len()), Ok(expected));
+
+        // From here on there is an order without that emitter, which must not pass for the whole.
+        scene.emitter(&[puff(2.0, RED)]);
+        expected += 1;
+        scene.settle();
+    }
+}
+
+#[test]
+fn a_particle_key_function_keeps_its_layout_attributes() {
+    let mut scene = Scene::new();
+    let shader = scene.world().resource::<Assets<Shader>>().reserve_handle();
+    let wgsl = "struct Element { @size(20) position: vec3<f32>, @align(8) age: f32 }
+        fn key(e: Element, view: SortView) -> SortKey { return SortKey(e.age, true); }";
+    set_shader(&mut scene, &shader, wgsl.into());
+    let particles = [3.0f32, 1.0, 2.0].map(|age| [0.0, 0.0, -1.0, -age, -age, -age, age, -age]);
+    let source = ParticleSource::new::<[f32; 8]>(scene.buffer(&particles));
+    scene.spawn(source.sort_by(ParticleKey::Function(shader), Order::Ascending));
+    assert_eq!(scene.settle().particles, Ok(vec![1, 2, 0]));
 }

@@ -27,6 +27,10 @@ pub fn app(settings: WgpuSettings, as_shipped: bool) -> App {
 }
 
 pub fn app_on(render_creation: RenderCreation, as_shipped: bool) -> App {
+    add_bevy(App::new(), render_creation, as_shipped)
+}
+
+pub fn add_bevy(mut app: App, render_creation: RenderCreation, as_shipped: bool) -> App {
     let plugins = DefaultPlugins
         .set(WindowPlugin {
             primary_window: None,
@@ -45,7 +49,6 @@ pub fn app_on(render_creation: RenderCreation, as_shipped: bool) -> App {
         true => plugins,
         false => plugins.disable::<bevy::render::pipelined_rendering::PipelinedRenderingPlugin>(),
     };
-    let mut app = App::new();
     app.add_plugins(plugins).insert_resource(ClearColor(Color::BLACK));
     app.insert_resource(RenderErrorHandler(|error, _, _| {
         panic!("{:?}: {}", error.ty, error.description)

@@ -6,11 +6,13 @@
 #import bevy_core_pipeline::tonemapping::tone_mapping
 #endif
 
-@group(1) @binding(0) var<storage, read> ids: array<u32>;
-@group(1) @binding(1) var<storage, read> spheres: array<vec4<f32>>;
-@group(1) @binding(2) var<storage, read> looks: array<Look>;
-@group(1) @binding(3) var textures: texture_2d_array<f32>;
-@group(1) @binding(4) var texture_sampler: sampler;
+@group(2) @binding(0) var<storage, read> ids: array<u32>;
+@group(2) @binding(1) var<storage, read> owners: array<u32>;
+@group(2) @binding(2) var<storage, read> transforms: array<mat4x4<f32>>;
+@group(2) @binding(3) var<storage, read> spheres: array<vec4<f32>>;
+@group(2) @binding(4) var<storage, read> looks: array<Look>;
+@group(2) @binding(5) var textures: texture_2d_array<f32>;
+@group(2) @binding(6) var texture_sampler: sampler;
 
 struct Corner {
     @builtin(position) position: vec4<f32>,
@@ -34,7 +36,8 @@ fn vertex(@builtin(vertex_index) index: u32) -> Corner {
     // Particles that their owner draws shrink to nothing.
     let radius = select(0.0, sphere.w, (look.style & BILLBOARD) != 0u);
 
-    let position = view.clip_from_world * vec4(sphere.xyz + across * radius, 1.0);
+    let center = transforms[owners[id]] * vec4(sphere.xyz, 1.0);
+    let position = view.clip_from_world * vec4(center.xyz + across * radius, 1.0);
     return Corner(position, uv, vec4(unpack2x16float(look.color.x), unpack2x16float(look.color.y)), look.style);
 }
 

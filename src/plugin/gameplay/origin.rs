@@ -1,12 +1,17 @@
 //! The component that asks for an order.
 
-use std::any::TypeId;
+use bevy::{
+    ecs::{lifecycle::HookContext, world::DeferredWorld},
+    prelude::*,
+};
 
-use bevy::{ecs::entity_disabling::Disabled, prelude::*};
+use super::marker::Marker;
+use crate::{
+    Order,
+    plugin::{errors::need_plugin, ruler::Metric},
+};
 
-use crate::{DepthSorted, Metric, Order, SortId, SortedEntities};
-
-/// Has [`SortedEntities`] keep an order of all other [`DepthSorted`] entities as seen from this one,
+/// Has [`SortedEntities`](crate::SortedEntities) keep an order of all other [`DepthSorted`](crate::DepthSorted) entities as seen from this one,
 /// whether or not a camera sees them.
 ///
 /// ```
@@ -16,6 +21,8 @@ use crate::{DepthSorted, Metric, Order, SortId, SortedEntities};
 /// ```
 #[derive(Component, Clone, Debug, Reflect)]
 #[reflect(Component, Default, Clone)]
+#[type_path = "bevy_gpu_sort::plugin::gameplay::origin"]
+#[component(on_add = need_plugin, on_insert = name_marker)]
 #[require(Transform)]
 pub struct SortOrigin {
     /// What to sort by.
@@ -27,8 +34,8 @@ pub struct SortOrigin {
     /// Sorts on the GPU and reads the result back. That takes almost no CPU time and never waits,
     /// but is a few frames late. Otherwise, and where there is no GPU, the CPU sorts in the same frame.
     pub on_gpu: bool,
-    #[reflect(ignore)]
-    pub(super) filter: Filter,
+    #[reflect(default)]
+    pub(super) only: Option<Marker>,
 }
 
 impl Default for SortOrigin {
@@ -45,7 +52,7 @@ impl SortOrigin {
             order: Order::Ascending,
             limit: None,
             on_gpu: false,
-            filter: default(),
+            only: None,
         }
     }
 
@@ -64,9 +71,12 @@ impl SortOrigin {
         Self { limit: Some(count), ..self }
     }
 
-    /// Sorts only the entities that also have `M`. This choice is not reflected, so scenes lose it.
+    /// Sorts only the entities that also have `M`.
+    ///
+    /// A scene stores the name of `M`, so register it for reflection. Where the name cannot be found,
+    /// the order is empty and [`SortErrors`](crate::SortErrors) says why.
     pub fn only<M: Component>(self) -> Self {
-        Self { filter: Filter::of::<M>(), ..self }
+        Self { only: Some(Marker::of::<M>()), ..self }
     }
 
     /// Sets [`on_gpu`](Self#structfield.on_gpu).
@@ -75,57 +85,12 @@ impl SortOrigin {
     }
 }
 
-/// The queries for one marker component, without its type.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Filter {
-    pub marker: TypeId,
-    /// The members' ids and translations.
-    pub positions: fn(&mut World) -> Vec<(u32, Vec3)>,
-    /// A bit for each id, if they may have changed since the last call or the flag insists.
-    pub changed_members: fn(&mut World, bool) -> Option<Vec<u32>>,
-}
-
-impl Default for Filter {
-    fn default() -> Self {
-        Self::of::<DepthSorted>()
+/// At once, since the scene may be saved before the next frame.
+fn name_marker(mut world: DeferredWorld, context: HookContext) {
+    if let Some(registry) = world.get_resource::<AppTypeRegistry>().cloned()
+        && let Some(origin) = world.get_mut::<SortOrigin>(context.entity)
+        && let Some(marker) = &mut origin.into_inner().only
+    {
+        marker.take_name_from(&registry.read());
     }
-}
-
-impl Filter {
-    fn of<M: Component>() -> Self {
-        const RUNS: &str = "a system without requirements";
-        Self {
-            marker: TypeId::of::<M>(),
-            positions: |world| world.run_system_cached(positions::<M>).expect(RUNS),
-            changed_members: |world, insist| {
-                world.run_system_cached_with(changed_members::<M>, insist).expect(RUNS)
-            },
-        }
-    }
-}
-
-fn positions<M: Component>(
-    members: Query<(&SortId, &GlobalTransform), (With<DepthSorted>, With<M>)>,
-) -> Vec<(u32, Vec3)> {
-    let mut positions = Vec::with_capacity(members.iter().size_hint().0);
-    members.iter().for_each(|(id, transform)| positions.push((id.get(), transform.translation())));
-    positions
-}
-
-fn changed_members<M: Component>(
-    In(insist): In<bool>,
-    members: Query<&SortId, (With<DepthSorted>, With<M>)>,
-    joined: Query<(), (With<SortId>, Or<(Added<M>, Added<DepthSorted>, Changed<SortId>)>)>,
-    mut enabled: RemovedComponents<Disabled>,
-    sorted: Res<SortedEntities>,
-    mut previous_count: Local<usize>,
-) -> Option<Vec<u32>> {
-    // If nobody joined, then anybody leaving shows in the count.
-    let count = members.count();
-    let has_changed = std::mem::replace(&mut *previous_count, count) != count;
-    (enabled.read().count() > 0 || insist || has_changed || !joined.is_empty()).then(|| {
-        let mut bits = vec![0; sorted.ids.len().div_ceil(32) as usize];
-        members.iter().for_each(|id| bits[id.get() as usize / 32] |= 1 << (id.get() % 32));
-        bits
-    })
 }

@@ -1,92 +1,116 @@
 //! Sorts for origins on the GPU, and brings the results back without waiting for them.
 
 use std::sync::{
-    Arc, Mutex,
-    atomic::{AtomicBool, Ordering},
+    Arc,
+    atomic::{AtomicBool, AtomicU32, Ordering},
 };
 
 use bevy::{
     ecs::entity::EntityHashMap,
     prelude::*,
-    render::{Extract, GpuResourceAppExt, Render, RenderApp},
+    render::{Extract, Render, RenderApp},
 };
 use encase::ShaderType;
 
-use super::Sorted;
+use super::sorted::{Sorted, SortedEntities};
 use crate::{
-    Order, SortedEntities,
+    Order,
     gpu::buffers::WORD,
     key::KeyType,
     plugin::{
-        Prepare,
-        activity::Feature,
-        buffers::Mirror,
-        engine::Engine,
-        entities::{Stamp, table::EntityTable},
+        engine::{COUNT_OFFSET, Engine, GpuOrder, KernelName, Mirror, OrderSpec, Recording},
+        followers::{Follower, Followers},
         keyed_id::KeyedId,
-        order::{COUNT_OFFSET, GpuOrder, KeyKernel, Keys},
-        viewpoint::Ruler,
+        mailbox::Mailbox,
+        ruler::Ruler,
+        schedule::Prepare,
+        sources::{roll::Roll, table::EntityTable},
+        status::Unready,
     },
 };
+
+const KEYS: KernelName = KernelName::new("kernels/entities/origin_keys.wgsl");
 
 /// With this many results on their way, an origin sits out a frame.
 const MAX_IN_FLIGHT: usize = 4;
 
 pub(crate) fn finish(app: &mut App) {
-    let inbox = Inbox::default();
-    app.insert_resource(inbox.clone())
-        .sub_app_mut(RenderApp)
-        .insert_resource(inbox)
-        .init_gpu_resource::<GpuOrigins>()
-        .add_systems(ExtractSchedule, extract_requests.in_set(Feature::Origins))
-        .add_systems(Render, sort_origins.in_set(Prepare::Gameplay).in_set(Feature::Origins));
+    Mailbox::<Answer>::install(app);
+    let room = app.world().resource::<GpuRoom>().clone();
+    // Until the renderer has started and knows better.
+    room.set(u32::MAX);
+    let in_use = |requests: Extract<Res<Requests>>, followers: Query<(), With<Request>>| {
+        !(requests.is_empty() && followers.is_empty())
+    };
+    app.sub_app_mut(RenderApp)
+        .insert_resource(room)
+        .add_systems(ExtractSchedule, extract.run_if(in_use))
+        .add_systems(
+            Render,
+            prepare.run_if(any_with_component::<Request>).in_set(Prepare::Origins),
+        );
+}
+
+/// One more than the most ids that the GPU can sort, so 0 if it cannot sort. It is in both worlds.
+#[derive(Resource, Clone, Default)]
+pub(crate) struct GpuRoom(Arc<AtomicU32>);
+
+impl GpuRoom {
+    pub fn set(&self, room: u32) {
+        self.0.store(room, Ordering::Relaxed);
+    }
+
+    pub(super) fn fits(&self, ids: u32) -> bool {
+        ids < self.0.load(Ordering::Relaxed)
+    }
 }
 
 /// This frame's origins that sort on the GPU.
 #[derive(Resource, Default, Deref, DerefMut)]
 pub(super) struct Requests(EntityHashMap<Request>);
 
-#[derive(Clone)]
+#[derive(Component, Clone)]
+#[require(GpuOrigin)]
 pub(super) struct Request {
     pub frame: u32,
-    pub stamp: Stamp,
+    pub roll: Arc<Roll>,
     pub ruler: Ruler,
+    pub position: Vec3,
     pub order: Order,
     pub limit: Option<u32>,
     pub own_id: u32,
-    /// A bit for each id.
-    pub members: Arc<[u32]>,
 }
 
-/// Each origin's latest result that the main world has not taken yet.
-#[derive(Resource, Clone, Default)]
-pub(super) struct Inbox(Arc<Mutex<EntityHashMap<Sorted>>>);
-
-pub(super) fn has_mail(inbox: Option<Res<Inbox>>) -> bool {
-    inbox.is_some_and(|inbox| !inbox.0.lock().unwrap().is_empty())
-}
+/// An origin and its order.
+pub(super) struct Answer(Entity, Sorted);
 
 pub(super) fn receive(
-    inbox: Res<Inbox>,
+    mailbox: Res<Mailbox<Answer>>,
     requests: Res<Requests>,
     mut sorted: ResMut<SortedEntities>,
 ) {
-    for (origin, result) in inbox.0.lock().unwrap().drain() {
-        if requests.contains_key(&origin) && sorted.ids.same_numbering(result.stamp) {
-            sorted.results.insert(origin, result);
-        }
-    }
+    let answers =
+        mailbox.take().into_iter().filter(|Answer(origin, _)| requests.contains_key(origin));
+    sorted.results.extend(answers.map(|Answer(origin, order)| (origin, order)));
 }
 
-#[derive(Resource, Default)]
-struct GpuOrigins(EntityHashMap<GpuOrigin>);
-
-struct GpuOrigin {
-    request: Request,
+#[derive(Component, Default)]
+pub(crate) struct GpuOrigin {
     uniform: Mirror,
-    members: Mirror,
-    order: Option<GpuOrder>,
+    roll: Mirror,
+    order: GpuOrder,
     staging: Vec<Arc<Staging>>,
+    /// If it is sorted in this frame.
+    readback: Option<Readback>,
+}
+
+#[derive(Clone)]
+struct Readback {
+    origin: Entity,
+    request: Request,
+    count: u32,
+    staging: Arc<Staging>,
+    mailbox: Mailbox<Answer>,
 }
 
 /// Holds a count, then `capacity` keys, then as many ids.
@@ -98,100 +122,90 @@ struct Staging {
 
 /// `Origin` in `origin_keys.wgsl`.
 #[derive(ShaderType)]
-struct Uniform {
+pub(super) struct Uniform {
     ruler: Ruler,
+    position: Vec3,
     flip: u32,
     own_id: u32,
 }
 
-fn extract_requests(mut origins: If<ResMut<GpuOrigins>>, requests: Extract<Res<Requests>>) {
-    let mut previous = std::mem::take(&mut origins.0.0);
-    for (&entity, request) in requests.iter() {
-        let request = request.clone();
-        let origin = match previous.remove(&entity) {
-            Some(origin) => GpuOrigin { request, ..origin },
-            None => GpuOrigin {
-                request,
-                uniform: default(),
-                members: default(),
-                order: None,
-                staging: Vec::new(),
-            },
+fn extract(mut followers: Followers<Request>, requests: Extract<Res<Requests>>) {
+    followers.follow(requests.iter().map(|(&origin, request)| (origin, request.clone())));
+}
+
+fn prepare(
+    mut engine: If<ResMut<Engine>>,
+    mut origins: Query<(&Follower, &Request, &mut GpuOrigin)>,
+    table: Res<EntityTable>,
+    (mailbox, room): (Res<Mailbox<Answer>>, Res<GpuRoom>),
+) {
+    for (&Follower(origin), request, mut gpu) in &mut origins {
+        gpu.readback = None;
+        if table.length == 0 {
+            mailbox.send(Answer(origin, request.answer(Vec::new())));
+            continue;
+        }
+        let count = table.length.min(request.limit.unwrap_or(u32::MAX));
+        let Some(staging) = gpu.idle_staging(&engine, count).filter(|_| room.fits(table.length))
+        else {
+            continue;
         };
-        origins.0.0.insert(entity, origin);
+        match gpu.order.prepare(&mut engine, OrderSpec::new(KEYS, table.length)) {
+            Ok(()) => {
+                let Request { ruler, position, order, own_id, .. } = *request;
+                gpu.uniform.set(
+                    &engine,
+                    &Uniform { ruler, position, flip: KeyType::Float.flip(order), own_id },
+                );
+                gpu.roll.set_bytes(&engine, bytemuck::cast_slice(&request.roll.bits));
+                gpu.readback = Some(Readback {
+                    origin,
+                    request: request.clone(),
+                    count,
+                    staging,
+                    mailbox: mailbox.clone(),
+                });
+            }
+            Err(Unready::Failed(_)) => room.set(0),
+            Err(_) => {}
+        }
     }
 }
 
-fn sort_origins(
-    engine: If<ResMut<Engine>>,
-    mut origins: ResMut<GpuOrigins>,
-    table: Res<EntityTable>,
-    inbox: Res<Inbox>,
-) {
-    let engine = engine.into_inner().into_inner();
-    if table.check_limit(engine).is_err() {
-        return;
-    }
-    for (&entity, origin) in &mut origins.0 {
-        origin.queue(engine, &table, entity, &inbox);
+impl Request {
+    pub fn answer(&self, pairs: Vec<KeyedId>) -> Sorted {
+        Sorted { frame: self.frame, roll: self.roll.clone(), order: self.order, pairs }
     }
 }
 
 impl GpuOrigin {
-    fn queue(
-        &mut self,
-        engine: &mut Engine,
-        table: &EntityTable,
-        entity: Entity,
-        inbox: &Inbox,
-    ) -> Option<()> {
-        let Request { frame, stamp, ruler, order, limit, own_id, .. } = self.request;
-        let wanted = table.length.min(limit.unwrap_or(u32::MAX));
-        let staging = self.idle_staging(engine, wanted)?;
-        let keys = KeyKernel {
-            keys: Keys::Origin,
-            buffers: vec![
-                (
-                    "origin",
-                    self.uniform
-                        .set(engine, &Uniform { ruler, flip: KeyType::Float.flip(order), own_id }),
-                ),
-                ("bounds", table.bounds.binding()),
-                (
-                    "members",
-                    self.members.set_bytes(engine, bytemuck::cast_slice(&self.request.members)),
-                ),
-            ],
-            length: table.length,
-            presorted: None,
+    pub fn record<'a>(&'a self, recording: &mut Recording<'a>, table: &'a EntityTable) {
+        let Some(Readback { origin, request, count, staging, mailbox }) = self.readback.clone()
+        else {
+            return;
         };
-        let sorted = self.order.get_or_insert_with(|| GpuOrder::new(engine));
-        sorted.queue(engine, keys)?;
-
+        self.order.record(recording, || {
+            vec![
+                ("origin", self.uniform.binding()),
+                ("bounds", table.bounds.binding()),
+                ("roll", self.roll.binding()),
+            ]
+        });
         staging.is_busy.store(true, Ordering::Relaxed);
-        let [args, keys, ids] =
-            [&sorted.draw_args, sorted.keys.buffer(), sorted.ids.buffer()].map(Clone::clone);
-        let (inbox, is_alive) = (inbox.clone(), engine.life_sign());
-        engine.after_pass(move |encoder| {
-            let (buffer, size) = (&staging.buffer.clone(), u64::from(wanted) * WORD);
-            encoder.copy_buffer_to_buffer(&args, COUNT_OFFSET, buffer, 0, WORD);
-            encoder.copy_buffer_to_buffer(&keys, 0, buffer, WORD, size);
-            encoder.copy_buffer_to_buffer(
-                &ids,
-                0,
-                buffer,
-                (1 + u64::from(staging.capacity)) * WORD,
-                size,
-            );
+        let (order, is_alive) = (&self.order, recording.engine.life_sign());
+        recording.after_pass(move |encoder| {
+            let (buffer, size) = (&staging.buffer.clone(), u64::from(count) * WORD);
+            let ids_offset = (1 + u64::from(staging.capacity)) * WORD;
+            encoder.copy_buffer_to_buffer(order.draw_args(), COUNT_OFFSET, buffer, 0, WORD);
+            encoder.copy_buffer_to_buffer(order.keys.buffer(), 0, buffer, WORD, size);
+            encoder.copy_buffer_to_buffer(order.ids.buffer(), 0, buffer, ids_offset, size);
             encoder.map_buffer_on_submit(buffer, wgpu::MapMode::Read, .., move |mapped| {
                 // It fails only with the device, and then all this is made anew.
                 if mapped.is_ok() && is_alive() {
-                    let pairs = staging.take_pairs(wanted);
-                    inbox.0.lock().unwrap().insert(entity, Sorted { frame, stamp, order, pairs });
+                    mailbox.send(Answer(origin, request.answer(staging.take_pairs(count))));
                 }
             });
         });
-        Some(())
     }
 
     fn idle_staging(&mut self, engine: &Engine, wanted: u32) -> Option<Arc<Staging>> {
@@ -231,4 +245,13 @@ impl Staging {
         self.is_busy.store(false, Ordering::Release);
         pairs
     }
+}
+
+#[test]
+fn structs_match_their_twins() {
+    use crate::twins::assert_twins;
+    assert_twins!(
+        encase Uniform { ruler, position, flip, own_id } == "Origin"
+            in "kernels/entities/origin_keys.wgsl"
+    );
 }

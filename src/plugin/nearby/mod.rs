@@ -1,17 +1,20 @@
 //! "Who is near me", answered at once on the CPU.
 
 mod grid;
+mod nearest;
 mod search;
 
-use std::marker::PhantomData;
+use std::{marker::PhantomData, sync::Arc};
 
-use bevy::{
-    ecs::{entity_disabling::DefaultQueryFilters, system::SystemParam, world::DeferredWorld},
-    prelude::*,
-};
+use bevy::{ecs::system::SystemParam, prelude::*};
 
+pub use self::search::Neighbour;
 use self::{grid::PointGrid, search::Search};
-use crate::{CellSize, GpuSortSystems, GridAxes};
+use super::{
+    lives::{Turns, Watch},
+    schedule::GpuSortSystems,
+};
+use crate::{CellSize, GridAxes};
 
 /// Keeps a grid of the entities that have `M`, for [`Nearby<M>`]. It needs no GPU and no other plugin
 /// of this crate.
@@ -51,44 +54,42 @@ impl<M> NearbyPlugin<M> {
 impl<M: Component> Plugin for NearbyPlugin<M> {
     fn build(&self, app: &mut App) {
         let grid = PointGrid::new(self.cell_size, self.axes);
-        app.insert_resource(Index::<M> { grid, is_stale: true, marker: PhantomData })
-            .add_systems(PreStartup, watch_members::<M>)
-            .configure_sets(PostUpdate, GpuSortSystems::Gameplay.after(TransformSystems::Propagate))
-            .add_systems(PostUpdate, rebuild::<M>.in_set(GpuSortSystems::Gameplay));
+        // It reads and writes nothing that the set's other systems do.
+        let rebuild =
+            rebuild::<M>.in_set(GpuSortSystems::Gameplay).ambiguous_with(GpuSortSystems::Gameplay);
+        app.insert_resource(Index::<M> {
+            grid,
+            watch: default(),
+            turns: None,
+            marker: PhantomData,
+        })
+        .add_systems(PostStartup, watch::<M>)
+        .configure_sets(PostUpdate, GpuSortSystems::Gameplay.after(TransformSystems::Propagate))
+        .add_systems(PostUpdate, rebuild);
     }
 }
 
 #[derive(Resource)]
 struct Index<M: Component> {
     grid: PointGrid,
-    /// Whether a member has left or come back since the grid was built. Otherwise what the grid finds
-    /// needs no looking up.
-    is_stale: bool,
+    watch: Watch,
+    /// Since the grid was built.
+    turns: Option<Arc<Turns>>,
     marker: PhantomData<M>,
 }
 
-/// At start-up, when the app's own disabling components are known.
-fn watch_members<M: Component>(world: &mut World) {
-    fn mark_stale<M: Component>(entity: Entity, world: &mut DeferredWorld) {
-        if world.get::<M>(entity).is_some() {
-            world.resource_mut::<Index<M>>().is_stale = true;
-        }
-    }
+fn watch<M: Component>(world: &mut World) {
     let needed = [world.register_component::<M>(), world.register_component::<GlobalTransform>()];
-    let disabling = Vec::from_iter(world.resource::<DefaultQueryFilters>().disabling_ids());
-    let on_add = |add: On<Add>, mut world: DeferredWorld| mark_stale::<M>(add.entity, &mut world);
-    let on_remove =
-        |remove: On<Remove>, mut world: DeferredWorld| mark_stale::<M>(remove.entity, &mut world);
-    world.spawn(Observer::new(on_add).with_components(disabling.clone()));
-    world.spawn(Observer::new(on_remove).with_components(disabling).with_components(needed));
+    world.resource_mut::<Index<M>>().watch = Watch::new(world, &needed);
 }
 
 fn rebuild<M: Component>(
     mut index: ResMut<Index<M>>,
     members: Query<(Entity, &GlobalTransform), With<M>>,
-    changed: Query<(), (With<M>, Or<(Added<M>, Changed<GlobalTransform>)>)>,
+    moved: Query<(), (With<M>, Changed<GlobalTransform>)>,
 ) {
-    if std::mem::take(&mut index.is_stale) || !changed.is_empty() {
+    if index.turns.as_ref().is_none_or(|turns| !turns.is_empty()) || !moved.is_empty() {
+        index.turns = Some(index.watch.turns_from_now());
         index
             .grid
             .rebuild(members.iter().map(|(entity, transform)| (entity, transform.translation())));
@@ -102,18 +103,7 @@ fn rebuild<M: Component>(
 #[derive(SystemParam)]
 pub struct Nearby<'w, 's, M: Component> {
     index: Res<'w, Index<M>>,
-    members: Query<'w, 's, (), With<M>>,
-}
-
-/// An entity that [`Nearby`] found.
-#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
-pub struct Neighbour {
-    /// The entity, which exists.
-    pub entity: Entity,
-    /// Its translation.
-    pub position: Vec3,
-    /// Along the grid's axes.
-    pub distance_squared: f32,
+    state: PhantomData<&'s ()>,
 }
 
 impl<M: Component> Nearby<'_, '_, M> {
@@ -133,6 +123,6 @@ impl<M: Component> Nearby<'_, '_, M> {
     }
 
     fn exists(&self, entity: Entity) -> bool {
-        !self.index.is_stale || self.members.contains(entity)
+        self.index.turns.as_ref().is_none_or(|turns| !turns.has_left(entity))
     }
 }

@@ -4,10 +4,19 @@ use std::ops::Range;
 
 use bevy::prelude::*;
 
-use super::{
-    Neighbour,
-    grid::{BLOCKS_AT_ONCE, PointGrid},
-};
+use super::grid::{BLOCKS_AT_ONCE, PointGrid};
+
+/// An entity that [`Nearby`](crate::Nearby) found.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[type_path = "bevy_gpu_sort::plugin::nearby"]
+pub struct Neighbour {
+    /// The entity, which exists.
+    pub entity: Entity,
+    /// Its translation.
+    pub position: Vec3,
+    /// Along the grid's axes.
+    pub distance_squared: f32,
+}
 
 pub(super) struct Search<'a> {
     grid: &'a PointGrid,

@@ -1,10 +1,10 @@
-// Writes a multi-draw command for each run of one mesh, in the streams that have several meshes.
+// Writes a multi-draw command for each run of one mesh, in the lanes that have several meshes.
 // A run may go on through several draws, and then has a command in each.
 
-#import bevy_gpu_sort::kernels::draw::types::{Draw, Kind, NONE, Params, command_words, draw_args}
+#import bevy_gpu_sort::kernels::draw::types::{Draw, Kind, Lanes, NONE, command_words, draw_args}
 #import bevy_gpu_sort::workgroup::thread::THREADS
 
-@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(0) var<storage, read> lanes: Lanes;
 @group(0) @binding(1) var<storage, read> run_kinds: array<u32>;
 @group(0) @binding(2) var<storage, read> run_starts: array<u32>;
 @group(0) @binding(3) var<storage, read> run_args: vec2<u32>;
@@ -12,12 +12,12 @@
 @group(0) @binding(5) var<storage, read_write> draws: array<Draw>;
 @group(0) @binding(6) var<storage, read_write> commands: array<u32>;
 
-fn mesh_draws() -> u32 {
-    return params.streams * (params.cutters + 1u) * params.slices;
+fn draw_count() -> u32 {
+    return lanes.count * lanes.parts;
 }
 
 fn draw_of(element: u32) -> u32 {
-    var range = vec2(0u, mesh_draws());
+    var range = vec2(0u, draw_count());
     while range.y - range.x > 1u {
         let middle = (range.x + range.y) / 2u;
         range = select(vec2(range.x, middle), vec2(middle, range.y), draws[middle].start <= element);
@@ -45,7 +45,7 @@ fn write_command(draw: u32, run: u32, start: u32) {
     }
     let end = min(end_of(draw), select(NONE, run_starts[run + 1u], run + 1u < run_args.y));
     let geometry = kinds[run_kinds[run]].geometry;
-    let args = draw_args(geometry, params.listed + start, end - start);
+    let args = draw_args(geometry, lanes.first_instance + start, end - start);
     let first_word = draws[draw].commands + (run - run_of(draws[draw].start)) * command_words(geometry);
     for (var word = 0u; word < command_words(geometry); word++) {
         commands[first_word + word] = args[word];
@@ -63,7 +63,7 @@ fn begin_draw(draw: u32) {
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
     let index = id.y * workgroups.x * THREADS + id.x;
-    if index < mesh_draws() {
+    if index < draw_count() {
         begin_draw(index);
     }
     if index < run_args.y {

@@ -1,67 +1,82 @@
-// Finds where each thing that the CPU has ordered cuts the sorted entities and the sorted particles.
+// Finds the (key, id) at which each part of a view's lanes starts. The order here is that of its entities.
 
-#import bevy_gpu_sort::common::key::comes_before
+#import bevy_gpu_sort::common::key::{LAST_KEY, comes_before}
+#import bevy_gpu_sort::common::math::div_ceil
 #import bevy_gpu_sort::common::view::{Viewpoint, depth_key}
-#import bevy_gpu_sort::kernels::draw::types::Params
+#import bevy_gpu_sort::kernels::draw::order::{order_ids, order_keys, rank_of}
 #import bevy_gpu_sort::workgroup::thread::THREADS
 
+struct Params {
+    cutters: u32,
+    // How many parts lie between two cutters.
+    slices: u32,
+}
+
+// Something that the CPU has ordered. Its key is made here, to round as those of the lanes do.
 struct Cutter {
-    center: vec3<f32>,
+    offset: vec3<f32>,
     bias: f32,
-    // Decides ties with entities.
     id: u32,
 }
 
 @group(0) @binding(0) var<uniform> view: Viewpoint;
 @group(0) @binding(1) var<uniform> params: Params;
 @group(0) @binding(2) var<storage, read> cutters: array<Cutter>;
-@group(0) @binding(3) var<storage, read> entity_keys: array<u32>;
-@group(0) @binding(4) var<storage, read> entity_ids: array<u32>;
-@group(0) @binding(5) var<storage, read> entity_args: vec2<u32>;
-@group(0) @binding(6) var<storage, read> particle_keys: array<u32>;
-@group(0) @binding(7) var<storage, read> particle_args: vec2<u32>;
-// The (entities, particles) behind each cutter, between a cut at the start and one at the end.
-@group(0) @binding(8) var<storage, read_write> cuts: array<vec2<u32>>;
+// One for each part, and one for the end.
+@group(0) @binding(3) var<storage, read_write> cuts: array<vec2<u32>>;
 
 var<workgroup> batch: array<vec2<u32>, THREADS>;
 
-fn find_cut(cutter: Cutter) -> vec2<u32> {
-    let key = depth_key(view.ruler, cutter.center, cutter.bias);
-    var low = vec2(0u);
-    var high = vec2(entity_args.y, particle_args.y);
-    while any(low < high) {
-        let middle = low + (high - low) / 2u;
-        let behind = (low < high) & vec2(
-            comes_before(vec2(entity_keys[middle.x], entity_ids[middle.x]), vec2(key, cutter.id)),
-            particle_keys[middle.y] < key,
-        );
-        low = select(low, middle + 1u, behind);
-        high = select(middle, high, behind);
-    }
-    return low;
+fn later(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
+    return select(a, b, comes_before(a, b));
 }
 
-@compute @workgroup_size(THREADS)
-fn main(@builtin(local_invocation_index) thread: u32) {
-    if thread == 0u {
-        cuts[0] = vec2(0u);
-        cuts[params.cutters + 1u] = vec2(entity_args.y, particle_args.y);
-    }
-    // The CPU may round two cutters into the other order. A running maximum keeps the cuts from
-    // going backwards, which would draw something twice.
-    var highest = vec2(0u);
+// The CPU may round two cutters into the other order. A running maximum keeps the cuts from going
+// backwards, which would draw something twice.
+fn cut_at_cutters(thread: u32) {
+    var latest = vec2(0u);
     for (var first = 0u; first < params.cutters; first += THREADS) {
         let index = min(first + thread, params.cutters - 1u);
-        var cut = max(highest, find_cut(cutters[index]));
+        let cutter = cutters[index];
+        var cut = later(latest, vec2(depth_key(view.ruler, cutter.offset, cutter.bias), cutter.id));
         for (var reach = 1u; reach <= THREADS; reach *= 2u) {
             workgroupBarrier();
             batch[thread] = cut;
             workgroupBarrier();
-            cut = max(cut, batch[thread - min(reach, thread)]);
+            cut = later(cut, batch[thread - min(reach, thread)]);
         }
-        highest = batch[THREADS - 1u];
+        latest = batch[THREADS - 1u];
         if first + thread < params.cutters {
-            cuts[index + 1u] = cut;
+            cuts[(index + 1u) * params.slices] = cut;
+        }
+    }
+}
+
+// The slices between two cutters hold equally many entities.
+fn cut_at_slice(part: u32) -> vec2<u32> {
+    let slice = part % params.slices;
+    let next_cutter = cuts[part - slice + params.slices];
+    let start = rank_of(cuts[part - slice], true);
+    let end = rank_of(next_cutter, true);
+    let rank = start + slice * div_ceil(end - start, params.slices);
+    if rank >= end {
+        return next_cutter;
+    }
+    return vec2(order_keys[rank], order_ids[rank]);
+}
+
+@compute @workgroup_size(THREADS)
+fn main(@builtin(local_invocation_index) thread: u32) {
+    let parts = (params.cutters + 1u) * params.slices;
+    if thread == 0u {
+        cuts[0] = vec2(0u);
+        cuts[parts] = vec2(LAST_KEY);
+    }
+    cut_at_cutters(thread);
+    storageBarrier();
+    for (var part = thread; part < parts; part += THREADS) {
+        if part % params.slices != 0u {
+            cuts[part] = cut_at_slice(part);
         }
     }
 }

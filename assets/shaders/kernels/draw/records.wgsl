@@ -1,7 +1,7 @@
 // Writes Bevy's record of each mesh in drawing order, so that material shaders need no change.
-// This is the one place that knows Bevy's layouts, and a test in `records.rs` compares them.
+// This is the one place that knows Bevy's layouts, and a test in `adapter/records.rs` compares them.
 
-#import bevy_gpu_sort::kernels::draw::types::{Member, NONE, Params}
+#import bevy_gpu_sort::kernels::draw::types::{Member, NONE}
 #import bevy_gpu_sort::workgroup::thread::THREADS
 
 // `MeshInputUniform`
@@ -35,11 +35,17 @@ struct Record {
     morph_descriptor_index: u32,
 }
 
+struct Params {
+    // The records start with this many that the CPU has ordered.
+    listed: u32,
+    frame: u32,
+}
+
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> listed_inputs: array<u32>;
 @group(0) @binding(2) var<storage, read> entity_ids: array<u32>;
-@group(0) @binding(3) var<storage, read> stream_ranks: array<u32>;
-@group(0) @binding(4) var<storage, read> stream_args: vec2<u32>;
+@group(0) @binding(3) var<storage, read> picked_ranks: array<u32>;
+@group(0) @binding(4) var<storage, read> picked_args: vec2<u32>;
 @group(0) @binding(5) var<storage, read> members: array<Member>;
 @group(0) @binding(6) var<storage, read> inputs: array<Input>;
 @group(0) @binding(7) var<storage, read> previous_inputs: array<Input>;
@@ -79,8 +85,8 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) w
     var input = 0u;
     if index < params.listed {
         input = listed_inputs[index];
-    } else if index - params.listed < stream_args.y {
-        input = members[entity_ids[stream_ranks[index - params.listed]]].input;
+    } else if index - params.listed < picked_args.y {
+        input = members[entity_ids[picked_ranks[index - params.listed]]].input;
     } else {
         return;
     }

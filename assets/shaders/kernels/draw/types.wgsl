@@ -3,16 +3,6 @@
 
 const NONE: u32 = 0xffffffffu;
 
-struct Params {
-    cutters: u32,
-    // How many parts the stretch between two cutters is drawn in.
-    slices: u32,
-    streams: u32,
-    // Mesh records start with this many that the CPU has ordered.
-    listed: u32,
-    frame: u32,
-}
-
 // A mesh entity that this view draws.
 struct Member {
     // Where Bevy keeps its data.
@@ -32,18 +22,36 @@ struct Geometry {
 struct Kind {
     geometry: Geometry,
     // Counts from 1. With 0, the CPU orders this kind.
-    stream: u32,
+    lane: u32,
 }
 
-// One part of one stream.
+struct Lane {
+    // What an element draws, unless the lane has several meshes.
+    geometry: Geometry,
+    // Whether elements are instances, or else lie end to end in one instance.
+    is_instanced: u32,
+    // With several meshes, each part has this many words for commands, from `commands` on.
+    words_per_part: u32,
+    commands: u32,
+}
+
+struct Lanes {
+    parts: u32,
+    count: u32,
+    // The instance of the first element.
+    first_instance: u32,
+    all: array<Lane>,
+}
+
+// One part of one lane.
 struct Draw {
-    // The arguments of an instanced draw, if the stream has one mesh.
+    // The arguments of an indirect draw, unless the lane has several meshes.
     args: array<u32, 5>,
-    // How many commands it has if the stream has several meshes. `commands.wgsl` fills it in.
+    // How many commands it has if the lane has several meshes. `commands.wgsl` fills it in.
     command_count: u32,
-    // The first of the streams' elements that it covers.
+    // The first of the lanes' elements that it covers.
     start: u32,
-    // Where its commands go if the stream has several meshes, or `NONE`.
+    // Where its commands go if the lane has several meshes, or `NONE`.
     commands: u32,
 }
 

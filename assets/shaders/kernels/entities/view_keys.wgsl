@@ -1,8 +1,8 @@
 // Culls a view's entities and makes their keys.
-#define_import_path bevy_gpu_sort::kernels::entities::view_keys
 
 #import bevy_gpu_sort::common::key::CULLED
-#import bevy_gpu_sort::common::view::{Bounds, Viewpoint, depth_key, sees}
+#import bevy_gpu_sort::common::view::{Viewpoint, depth_key, sees}
+#import bevy_gpu_sort::kernels::entities::bounds::{Bounds, HAS_SORT_POINT, SortPoint, offset_of}
 
 struct ShownRange {
     start: f32,
@@ -12,14 +12,22 @@ struct ShownRange {
 
 @group(0) @binding(0) var<uniform> view: Viewpoint;
 @group(0) @binding(1) var<storage, read> bounds: array<Bounds>;
-@group(0) @binding(2) var<storage, read> biases: array<f32>;
+@group(0) @binding(2) var<storage, read> sort_points: array<SortPoint>;
+@group(0) @binding(3) var<storage, read> biases: array<f32>;
 // By audience, the distances from this view at which it shows. Audience 0 never does.
-@group(0) @binding(3) var<storage, read> ranges: array<ShownRange>;
+@group(0) @binding(4) var<storage, read> ranges: array<ShownRange>;
 
 fn key_of(id: u32) -> u32 {
     let entity = bounds[id];
-    let range = ranges[entity.audience];
-    let away = distance(select(entity.translation, entity.center, range.from_center != 0u), view.ruler.origin);
-    let shows = away >= range.start && away < range.end && sees(view, entity.center, entity.radius);
-    return select(CULLED, depth_key(view.ruler, entity.center, biases[id]), shows);
+    let translation = entity.translation - view.eye;
+    let center = translation + entity.to_center;
+    let range = ranges[entity.audience & ~HAS_SORT_POINT];
+    let away = length(select(translation, center, range.from_center != 0u));
+    let shows = away >= range.start && away < range.end && sees(view, center, entity.radius);
+
+    var offset = center;
+    if (entity.audience & HAS_SORT_POINT) != 0u {
+        offset = offset_of(sort_points[id], view.eye);
+    }
+    return select(CULLED, depth_key(view.ruler, offset, biases[id]), shows);
 }

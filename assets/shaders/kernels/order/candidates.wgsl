@@ -1,18 +1,7 @@
 // Makes a key for each id, a tile for each workgroup, and counts those that `compact.wgsl` will keep.
+// It is appended to a file that defines `fn key_of(id: u32) -> u32` and imports `CULLED`.
 
-#import bevy_gpu_sort::common::key::CULLED
 #import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, striped, thread}
-#ifdef VIEW_KEYS
-#import bevy_gpu_sort::kernels::entities::view_keys::key_of
-#else ifdef ORIGIN_KEYS
-#import bevy_gpu_sort::kernels::entities::origin_keys::key_of
-#else ifdef PARTICLE_KEYS
-#import bevy_gpu_sort::kernels::particles::keys::key_of
-#else ifdef STREAM_KEYS
-#import bevy_gpu_sort::kernels::draw::stream_keys::key_of
-#else ifdef RUN_KEYS
-#import bevy_gpu_sort::kernels::draw::run_keys::key_of
-#endif
 
 @group(0) @binding(20) var<storage, read_write> candidates: array<u32>;
 @group(0) @binding(21) var<storage, read_write> tile_counts: array<u32>;

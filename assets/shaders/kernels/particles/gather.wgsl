@@ -9,7 +9,6 @@ const ABSENT: u32 = 0xffffffffu;
 
 // Offsets and strides are in words.
 struct Emitter {
-    world_from_local: mat4x4<f32>,
     tint: vec4<f32>,
     // Which inputs hold the particles, the alive list and the count.
     inputs: vec3<u32>,
@@ -37,6 +36,7 @@ struct Emitter {
 @group(0) @binding(0) var<uniform> batch: vec2<u32>;
 @group(0) @binding(1) var<storage, read> emitters: array<Emitter>;
 @group(0) @binding(2) var<storage, read_write> owners: array<u32>;
+// A centre in the emitter's space, and a radius in the world's.
 @group(0) @binding(3) var<storage, read_write> spheres: array<vec4<f32>>;
 @group(0) @binding(4) var<storage, read_write> looks: array<Look>;
 
@@ -89,11 +89,11 @@ fn gather(emitter: Emitter, entry: u32) {
         return;
     }
     let particle = Particle(emitter.inputs.x, emitter.first_word + index * emitter.stride);
-    let position = emitter.world_from_local * vec4(read_vec3(particle, emitter.position_offset), 1.0);
+    let position = read_vec3(particle, emitter.position_offset);
     let size = abs(emitter.size * read_or(particle, emitter.size_offset, 1.0));
     let id = emitter.first_id + index;
     owners[id] = emitter.number;
-    spheres[id] = vec4(position.xyz, select(size, size * HALF_DIAGONAL, (emitter.style & BILLBOARD) != 0u));
+    spheres[id] = vec4(position, select(size, size * HALF_DIAGONAL, (emitter.style & BILLBOARD) != 0u));
     looks[id] = look_of(emitter, particle);
 }
 

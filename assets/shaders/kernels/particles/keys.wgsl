@@ -3,7 +3,6 @@
 // Emitters with a key of their own have the lowest ids, and are sorted by it first (`OWN_KEYS`).
 // They then join the shared sort in that order, each with its origin's key for all its particles,
 // and a stable sort keeps them together and in order.
-#define_import_path bevy_gpu_sort::kernels::particles::keys
 
 #import bevy_gpu_sort::common::key::{CULLED, encode_float}
 #import bevy_gpu_sort::common::particle::Look
@@ -18,7 +17,10 @@ const BY_FUNCTION: u32 = 4u;
 // How an emitter is sorted in this view.
 struct Placement {
     ruler: Ruler,
+    // A point in the emitter's space that is next to the eye, and its offset from the eye.
+    anchor: vec3<f32>,
     mode: u32,
+    anchor_offset: vec3<f32>,
     flip: u32,
     bias: f32,
     origin_key: u32,
@@ -29,6 +31,7 @@ struct Placement {
 @group(0) @binding(1) var<storage, read> placements: array<Placement>;
 @group(0) @binding(2) var<storage, read> owners: array<u32>;
 @group(0) @binding(3) var<storage, read> spheres: array<vec4<f32>>;
+@group(0) @binding(8) var<storage, read> transforms: array<mat4x4<f32>>;
 #ifdef OWN_KEYS
 @group(0) @binding(4) var<storage, read> looks: array<Look>;
 @group(0) @binding(7) var<storage, read> custom_keys: array<u32>;
@@ -45,20 +48,21 @@ fn key_of(id: u32) -> u32 {
     }
 #endif
     let owner = owners[id];
-    let mode = placements[owner].mode;
+    let placement = placements[owner];
     let sphere = spheres[id];
-    if !sees(view, sphere.xyz, sphere.w) {
+    let offset = (transforms[owner] * vec4(sphere.xyz - placement.anchor, 0.0)).xyz + placement.anchor_offset;
+    if !sees(view, offset, sphere.w) {
         return CULLED;
     }
 #ifdef OWN_KEYS
-    if mode == BY_FUNCTION {
+    if placement.mode == BY_FUNCTION {
         return custom_keys[id];
     }
-    if mode == BY_RULER {
-        return encode_float(bitcast<u32>(measure(placements[owner].ruler, sphere.xyz)), placements[owner].flip);
+    if placement.mode == BY_RULER {
+        return encode_float(bitcast<u32>(measure(placement.ruler, offset)), placement.flip);
     }
-    return select(CULLED, encode_float(looks[id].field, placements[owner].flip), mode == BY_FIELD);
+    return select(CULLED, encode_float(looks[id].field, placement.flip), placement.mode == BY_FIELD);
 #else
-    return select(CULLED, depth_key(view.ruler, sphere.xyz, placements[owner].bias), mode == BY_CAMERA);
+    return select(CULLED, depth_key(view.ruler, offset, placement.bias), placement.mode == BY_CAMERA);
 #endif
 }

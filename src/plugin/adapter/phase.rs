@@ -1,0 +1,216 @@
+//! Bevy's list of transparent items, which it keeps from frame to frame.
+
+use bevy::{
+    asset::UntypedAssetId,
+    core_pipeline::{
+        core_3d::{Transparent3d, TransparentSortingInfo3d},
+        oit::OrderIndependentTransparencySettings,
+    },
+    ecs::system::SystemParam,
+    math::{Affine3, Affine3A, Affine3Ext, DVec3},
+    pbr::{
+        DrawMaterial, MeshInputUniform, MeshPipeline, MeshUniform, RenderGpuCulledEntities,
+        RenderMaterialInstances, RenderMeshInstances,
+    },
+    platform::collections::HashMap,
+    prelude::*,
+    render::{
+        batching::gpu_preprocessing::BatchedInstanceBuffers,
+        camera::DirtySpecializations,
+        mesh::RenderMesh,
+        render_asset::RenderAssets,
+        render_phase::{
+            DrawFunctionId, DrawFunctions, PhaseItemExtraIndex, SortedRenderPhase,
+            ViewSortedRenderPhases,
+        },
+        render_resource::{CachedRenderPipelineId, PipelineCache},
+        sync_world::MainEntity,
+        view::{ExtractedView, RenderVisibleEntities},
+    },
+};
+
+/// The bind group that has a mesh's record.
+pub(super) const MESH_GROUP: usize = 2;
+
+/// What decides how an entity is drawn. Most entities share theirs with many others.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Kind {
+    pub pipeline: CachedRenderPipelineId,
+    pub material: UntypedAssetId,
+    pub mesh: AssetId<Mesh>,
+}
+
+#[derive(SystemParam)]
+pub(crate) struct Phases<'w, 's> {
+    phases: ResMut<'w, ViewSortedRenderPhases<Transparent3d>>,
+    cameras: Query<'w, 's, &'static ExtractedView>,
+}
+
+impl Phases<'_, '_> {
+    pub fn of(&mut self, camera: Entity) -> Option<&mut SortedRenderPhase<Transparent3d>> {
+        self.phases.get_mut(&self.cameras.get(camera).ok()?.retained_view_entity)
+    }
+}
+
+/// What it takes to draw a mesh with a material.
+pub(crate) enum Queued {
+    /// Nothing but its record, which is made from the input at this index.
+    Plain { input: u32, kind: Kind },
+    /// Joints, morph targets or a lightmap.
+    Special,
+    /// That cannot be told in the frame in which its pipeline is queued.
+    Unknown,
+}
+
+/// What Bevy has queued and dequeued in this frame.
+#[derive(SystemParam)]
+pub(crate) struct Queue<'w, 's> {
+    cameras: Query<
+        'w,
+        's,
+        (
+            &'static ExtractedView,
+            &'static RenderVisibleEntities,
+            Has<OrderIndependentTransparencySettings>,
+        ),
+    >,
+    dirty: Res<'w, DirtySpecializations>,
+    draw_functions: Res<'w, DrawFunctions<Transparent3d>>,
+    meshes: Res<'w, RenderMeshInstances>,
+    materials: Res<'w, RenderMaterialInstances>,
+    pipelines: Res<'w, PipelineCache>,
+    mesh_pipeline: Res<'w, MeshPipeline>,
+}
+
+impl Queue<'_, '_> {
+    /// Whether the GPU has the inputs that records are made from.
+    pub fn has_inputs(&self) -> bool {
+        matches!(*self.meshes, RenderMeshInstances::GpuBuilding(_))
+    }
+
+    pub fn has_oit(&self, camera: Entity) -> bool {
+        self.cameras.get(camera).is_ok_and(|(.., has_oit)| has_oit)
+    }
+
+    /// The meshes that Bevy has taken off a camera's list. It queues those that stay visible again.
+    pub fn dequeued(&self, camera: Entity) -> impl Iterator<Item = &MainEntity> {
+        let camera = self.cameras.get(camera).into_iter();
+        let meshes = camera.filter_map(|(view, visible, _)| Some((view, visible.get::<Mesh3d>()?)));
+        meshes.flat_map(|(view, visible)| {
+            self.dirty.iter_to_dequeue(view.retained_view_entity, visible)
+        })
+    }
+
+    /// Gives a function that describes an item and its depth bias, if it is a mesh with a material.
+    pub fn inspector(&self) -> impl FnMut(&Transparent3d) -> Option<(Queued, f32)> {
+        let draw_material = self.draw_functions.read().id::<DrawMaterial>();
+        let mut plain_pipelines = HashMap::new();
+        move |item| {
+            let TransparentSortingInfo3d::Sorted { depth_bias, .. } = item.sorting_info else {
+                return None;
+            };
+            (item.draw_function == draw_material).then(|| {
+                let is_plain = plain_pipelines
+                    .entry(item.pipeline)
+                    .or_insert_with(|| self.is_plain(item.pipeline));
+                let queued = match is_plain {
+                    Some(true) => self.plain(item),
+                    Some(false) => Some(Queued::Special),
+                    None => None,
+                };
+                (queued.unwrap_or(Queued::Unknown), depth_bias)
+            })
+        }
+    }
+
+    fn is_plain(&self, pipeline: CachedRenderPipelineId) -> Option<bool> {
+        // Looking up a pipeline that has only just been queued panics.
+        self.pipelines.pipelines().nth(pipeline.id())?;
+        let layouts = &self.pipelines.get_render_pipeline_descriptor(pipeline).layout;
+        Some(layouts.get(MESH_GROUP) == Some(&self.mesh_pipeline.mesh_layouts.model_only))
+    }
+
+    fn plain(&self, item: &Transparent3d) -> Option<Queued> {
+        let mesh = self.meshes.render_mesh_queue_data(item.entity.1)?;
+        let material = self.materials.instances.get(&item.entity.1)?.asset_id;
+        let kind = Kind { pipeline: item.pipeline, material, mesh: mesh.mesh_asset_id() };
+        Some(Queued::Plain { input: mesh.current_uniform_index.0, kind })
+    }
+}
+
+/// Has Bevy queue these meshes again, for every camera that sees them.
+pub(crate) fn requeue(dirty: &mut DirtySpecializations, meshes: impl Iterator<Item = MainEntity>) {
+    dirty.changed_renderables.extend(meshes);
+}
+
+/// Bevy shows a camera only those meshes with `NoCpuCulling` that came after it, or changed layers.
+pub(crate) fn show_to_new_views(
+    gpu_culled: &mut RenderGpuCulledEntities,
+    is_wanted: impl Fn(&MainEntity) -> bool,
+) {
+    gpu_culled
+        .changed_layers
+        .extend(gpu_culled.entities.keys().filter(|&entity| is_wanted(entity)));
+}
+
+/// Where items are in this frame. Bevy notes a mesh's centre only when it queues the mesh.
+#[derive(SystemParam)]
+pub(crate) struct SortPoints<'w> {
+    instances: Res<'w, RenderMeshInstances>,
+    inputs: Option<Res<'w, BatchedInstanceBuffers<MeshUniform, MeshInputUniform>>>,
+    meshes: Res<'w, RenderAssets<RenderMesh>>,
+    draw_functions: Res<'w, DrawFunctions<Transparent3d>>,
+}
+
+impl SortPoints<'_> {
+    pub fn draw_material(&self) -> DrawFunctionId {
+        self.draw_functions.read().id::<DrawMaterial>()
+    }
+
+    /// The point that an item is sorted by, and its depth bias.
+    pub fn of(&self, item: &Transparent3d, is_mesh: bool) -> (DVec3, f32) {
+        match item.sorting_info {
+            // Despite its name, Bevy draws this first.
+            TransparentSortingInfo3d::AlwaysOnTop => (DVec3::ZERO, f32::NEG_INFINITY),
+            TransparentSortingInfo3d::Sorted { mesh_center, depth_bias } => {
+                let current = is_mesh.then(|| self.mesh_center(item.entity.1)).flatten();
+                (current.unwrap_or(mesh_center.as_dvec3()), depth_bias)
+            }
+        }
+    }
+
+    fn mesh_center(&self, entity: MainEntity) -> Option<DVec3> {
+        let instance = self.instances.render_mesh_queue_data(entity)?;
+        let index = instance.current_uniform_index;
+        let world_from_local = match &self.inputs {
+            // The checked lookup searches the whole list of free slots.
+            Some(inputs) => Affine3::from_transpose(
+                inputs.current_input_buffer.get_unchecked(index.0).world_from_local,
+            ),
+            None => {
+                bevy::pbr::get_mesh_instance_world_from_local(entity, index, &self.instances, None)
+            }
+        };
+        let center = self.meshes.get(instance.mesh_asset_id())?.aabb_center;
+        Some(Affine3A::from(world_from_local).as_daffine3().transform_point3(center.as_dvec3()))
+    }
+}
+
+/// An item that only has `draw_function` called, which finds `owner` as its entity and `number` as
+/// the start of its batch.
+pub(crate) fn proxy(owner: Entity, number: u32, draw_function: DrawFunctionId) -> Transparent3d {
+    // Bevy's batching leaves an item alone if its main entity is no mesh. The phase hashes only
+    // that entity, so each proxy has its own, from the far end of the indices.
+    let nobody =
+        Entity::from_raw_u32(Entity::PLACEHOLDER.index_u32() - 1 - number).expect("a valid index");
+    Transparent3d {
+        sorting_info: TransparentSortingInfo3d::AlwaysOnTop,
+        distance: 0.0,
+        pipeline: CachedRenderPipelineId::INVALID,
+        entity: (owner, nobody.into()),
+        draw_function,
+        batch_range: number..number + 1,
+        extra_index: PhaseItemExtraIndex::None,
+        indexed: false,
+    }
+}

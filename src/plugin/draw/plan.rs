@@ -1,0 +1,195 @@
+//! Puts each view's scene to `strategy` and `sequence`, and prepares what they decide on.
+
+use bevy::{
+    core_pipeline::core_3d::Transparent3d,
+    prelude::*,
+    render::render_phase::{DrawFunctions, SortedRenderPhase},
+};
+
+use super::{
+    render::DrawSorted,
+    sequence::{Entry, Placed},
+    strategy::{Scene, Strategy},
+    view::{AllLanes, AllLanesItem, ViewDraw},
+};
+use crate::plugin::{
+    adapter::{MeshAssets, MeshInputs, Phases, SortPoints, proxy},
+    diagnostics::{Counts, GpuSortDiagnostics},
+    engine::{Engine, max_elements},
+    keyed_id::KeyedId,
+    lanes::{cuts::Cutter, groups::Groups, meshes::MeshLanes},
+    orders::ViewOrders,
+    ruler::Metric,
+    sources::{cameras::View, members::Members, table::EntityTable},
+};
+
+pub(super) fn plan(
+    mut views: Query<(Entity, &View, &ViewOrders, &mut Members, AllLanes, &mut ViewDraw)>,
+    mut phases: Phases,
+    mut engine: Option<ResMut<Engine>>,
+    mut counts: ResMut<Counts>,
+    table: Res<EntityTable>,
+    draw_functions: Res<DrawFunctions<Transparent3d>>,
+    (assets, points): (MeshAssets, SortPoints),
+) {
+    let draw_sorted = draw_functions.read().id::<DrawSorted>();
+    for (follower, view, orders, members, mut lanes, draw) in &mut views {
+        let (members, draw) = (members.into_inner(), draw.into_inner());
+        let other_lanes = lanes.billboards.lanes.all.len();
+        let has_meshes = members.count > 0 || members.left_some;
+        let is_bevy_s = !has_meshes && other_lanes == 0 && view.settings.metric == Metric::Depth;
+        let Some(phase) = phases.of(view.camera).filter(|_| !is_bevy_s) else {
+            (*draw, *lanes.meshes, lanes.billboards.lanes.all) = default();
+            if !has_meshes {
+                *members = default();
+            }
+            continue;
+        };
+
+        let mut strategy = None;
+        if let Some(engine) = &mut engine {
+            lanes.meshes.groups.resolve(engine, members, &assets);
+            let scene = Scene {
+                groups: &Vec::from_iter(lanes.meshes.groups.all.iter().map(|group| group.size)),
+                bevy_items: phase.items.len() as u32,
+                other_lanes,
+                depth_slices: view.settings.depth_slices.map(|slices| slices.get().into()),
+                entities: table.length,
+                max_words: max_elements(engine, size_of::<u32>()),
+            };
+            strategy = prepare_mesh_lanes(engine, scene, orders, members, &mut lanes.meshes);
+        }
+        let why_on_cpu = match (&strategy, other_lanes) {
+            (None, _) => GpuSortDiagnostics::MESHES_WITHOUT_GPU,
+            (_, 0) => GpuSortDiagnostics::MESHES_IN_MIXED_GROUPS,
+            _ => GpuSortDiagnostics::MESHES_AMONG_PARTICLES,
+        };
+        draw.adopt(strategy.unwrap_or_default(), members, &lanes.meshes.groups);
+
+        let lane_count = lanes.list().iter().map(|lanes| lanes.all.len() as u32).sum();
+        let items = placed_items(phase, view, &table, &points);
+        let groups = &lanes.meshes.groups;
+        let listed = sort_on_cpu(&draw.laneless_ids, view, &table).into_iter().map(|keyed| {
+            let member = members.by_id.get(keyed.id());
+            let drawable = groups.kinds[member.kind as usize].expect("a drawable kind");
+            Placed {
+                key: keyed.key(),
+                cutter: marked(keyed.id(), view, &table),
+                thing: (drawable, member.input),
+            }
+        });
+        let slices = (lane_count > 0).then_some(draw.strategy.slices);
+        draw.sequence.merge(slices, items, listed, |entry| match entry {
+            Entry::Proxy(number) => phase.add_transient(proxy(follower, number, draw_sorted)),
+            Entry::Item(item) => phase.add_retained(item),
+        });
+        if let Some(engine) = &engine {
+            draw.cut_lanes(engine, slices, &mut lanes);
+        }
+
+        counts.add(GpuSortDiagnostics::MESHES_ON_GPU, lanes.meshes.picked_members());
+        counts.add(why_on_cpu, draw.laneless_ids.len() as u32);
+        counts.add(GpuSortDiagnostics::DRAWS, draw.sequence.draws(lane_count));
+    }
+}
+
+/// `None` if the scene's strategy has lanes that the GPU cannot make, or not yet.
+fn prepare_mesh_lanes(
+    engine: &mut Engine,
+    scene: Scene,
+    orders: &ViewOrders,
+    members: &mut Members,
+    meshes: &mut MeshLanes,
+) -> Option<Strategy> {
+    let can_pick = orders.entities.order.ready().is_some()
+        && engine.device.features().contains(wgpu::Features::INDIRECT_FIRST_INSTANCE);
+    let strategy = Some(scene.strategy()).filter(|wanted| can_pick || wanted.groups.is_empty());
+    let shapes = strategy.as_ref().map_or(Vec::new(), |strategy| scene.shapes(strategy));
+    meshes.prepare(engine, members, &shapes, scene.entities).ok().and(strategy)
+}
+
+impl ViewDraw {
+    fn adopt(&mut self, strategy: Strategy, members: &Members, groups: &Groups) {
+        if groups.has_changed || strategy != self.strategy {
+            let is_laneless = |kind: u32| {
+                groups.kinds[kind as usize]
+                    .is_some_and(|kind| !strategy.groups.contains(&kind.group))
+            };
+            let members = if strategy.groups.len() == groups.all.len() {
+                &[]
+            } else {
+                members.by_id.values()
+            };
+            let laneless = (0..).zip(members).filter(|(_, member)| is_laneless(member.kind));
+            self.laneless_ids = laneless.map(|(id, _)| id).collect();
+            self.strategy = strategy;
+        }
+    }
+
+    fn cut_lanes(&mut self, engine: &Engine, slices: Option<u32>, lanes: &mut AllLanesItem) {
+        self.cuts.take_if(|_| slices.is_none());
+        let cut = |slices| {
+            self.cuts.get_or_insert_default().prepare(engine, &self.sequence.cutters, slices)
+        };
+        let parts = slices.map_or(0, cut);
+        for lanes in lanes.list() {
+            lanes.prepare(engine, parts, self.sequence.listed.len() as u32);
+        }
+    }
+}
+
+fn marked(id: u32, view: &View, table: &EntityTable) -> Cutter {
+    Cutter { offset: table.sort_offset(id, view.viewpoint.eye), bias: table.biases.get(id), id }
+}
+
+/// Those of `ids` that the view shows, in order.
+fn sort_on_cpu(ids: &[u32], view: &View, table: &EntityTable) -> Vec<KeyedId> {
+    let ranges = table.ranges(&view.layers);
+    let keyed = |&id: &u32| {
+        let Cutter { offset, bias, .. } = marked(id, view, table);
+        KeyedId::new(view.viewpoint.ruler.depth_key(offset, bias), id)
+    };
+    let mut sorted: Vec<_> =
+        ids.iter().filter(|&&id| table.shows(id, &view.viewpoint, &ranges)).map(keyed).collect();
+    KeyedId::sort(&mut sorted);
+    sorted
+}
+
+/// Takes all items out of the phase, and sorts them.
+fn placed_items(
+    phase: &mut SortedRenderPhase<Transparent3d>,
+    view: &View,
+    table: &EntityTable,
+    points: &SortPoints,
+) -> Vec<Placed<Transparent3d>> {
+    let draw_material = points.draw_material();
+    let placed = |(_, item): (_, Transparent3d)| {
+        let is_mesh = item.draw_function == draw_material;
+        let cutter = match table.ids.get(&item.entity.1).filter(|_| is_mesh) {
+            Some(&id) => marked(id, view, table),
+            None => {
+                let (point, bias) = points.of(&item, is_mesh);
+                let offset = (point - view.viewpoint.eye.as_dvec3()).as_vec3();
+                Cutter { offset, bias, id: Cutter::UNMARKED }
+            }
+        };
+        Placed {
+            key: view.viewpoint.ruler.depth_key(cutter.offset, cutter.bias),
+            cutter,
+            thing: item,
+        }
+    };
+    let mut items: Vec<_> = phase.items.drain(..).map(placed).collect();
+    items.sort_by_cached_key(|item| (item.place(), item.thing.entity.1));
+    items
+}
+
+pub(super) fn bind(
+    engine: If<Res<Engine>>,
+    mut views: Query<(&Members, &ViewDraw, &mut MeshLanes)>,
+    (inputs, assets): (MeshInputs, MeshAssets),
+) {
+    for (members, draw, mut meshes) in &mut views {
+        meshes.bind(&engine, members, &draw.sequence.listed, &inputs, &assets);
+    }
+}

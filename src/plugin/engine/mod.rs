@@ -1,0 +1,11 @@
+//! The plugin's means of using the GPU, which know nothing of what they sort.
+
+mod arrays;
+mod kernels;
+mod order;
+mod recording;
+
+pub(super) use arrays::{GpuArray, Mirror, PagedArray, max_elements};
+pub(super) use kernels::{Engine, KernelName, SHAPE};
+pub(super) use order::{COUNT_OFFSET, GpuOrder, OrderSpec};
+pub(super) use recording::{BindGroups, Buffers, Recording};

@@ -1,0 +1,176 @@
+//! The path that all the plugin's orders take: a kernel makes a key for each id, the culled ones are
+//! dropped, and the rest are sorted.
+
+use wgpu::{BufferBinding, BufferUsages};
+
+use super::{
+    arrays::{GpuArray, capacity_for},
+    kernels::{Engine, KernelName, SHAPE},
+    recording::{Buffers, Recording},
+};
+use crate::{
+    SortSpec,
+    gpu::{
+        PreparedSort, SortBuffers,
+        buffers::{WORD, create_storage},
+        plan::{Context, Plan},
+        tuning::Tuning,
+    },
+    plugin::status::Status,
+};
+
+/// Where in `draw_args` the count is.
+const COUNT_WORD: u32 = 1;
+pub(crate) const COUNT_OFFSET: u64 = COUNT_WORD as u64 * WORD;
+
+#[derive(Clone, Copy)]
+pub(crate) struct OrderSpec {
+    /// A file with a `key_of` function, which `shaders/plugin.rs` joins to `candidates.wgsl`.
+    pub keys: KernelName,
+    /// How many ids there are.
+    pub length: u32,
+    /// Without a sort, the ids that are not culled stay in ascending order.
+    pub sorts: bool,
+    /// Whether the first candidates stand for the ids of another order.
+    pub is_presorted: bool,
+}
+
+impl OrderSpec {
+    pub fn new(keys: KernelName, length: u32) -> Self {
+        Self { keys, length, sorts: true, is_presorted: false }
+    }
+
+    fn kernels(self) -> [KernelName; 2] {
+        [self.keys, KernelName::new("kernels/order/compact.wgsl")]
+            .map(|kernel| kernel.flag("PRESORTED", self.is_presorted))
+    }
+
+    /// Compiles all that such an order would use, and allocates nothing.
+    pub fn warm(self, engine: &mut Engine) -> Status {
+        self.kernels().into_iter().try_for_each(|kernel| engine.require(kernel))?;
+        let spec = SortSpec::pairs::<u32>(capacity_for(self.length, 0));
+        let limits = engine.limits.clone();
+        tunings(engine).iter().try_for_each(|tuning| {
+            engine.compile_plan(&Plan::sort(
+                &spec,
+                Context { tuning, limits: &limits, has_gpu_count: true },
+            )?)
+        })
+    }
+}
+
+/// The fastest kernels depend on the capacity. While they compile, radix passes stand in, whose
+/// kernels serve any capacity. So an order that has been ready once stays ready as it grows.
+fn tunings(engine: &Engine) -> [Tuning; 2] {
+    let tuned = engine.sorter.tuning().clone();
+    [Tuning { small: tuned.small[..1].to_vec(), sample: Vec::new(), ..tuned.clone() }, tuned]
+}
+
+#[derive(Default)]
+pub(crate) struct GpuOrder {
+    candidates: GpuArray,
+    tile_counts: GpuArray,
+    pub keys: GpuArray,
+    pub ids: GpuArray,
+    draw_args: Option<wgpu::Buffer>,
+    sort: Option<PreparedSort>,
+    is_tuned: bool,
+    /// What it holds in this frame.
+    spec: Option<OrderSpec>,
+}
+
+impl GpuOrder {
+    /// The order, if it is made in this frame.
+    pub fn ready(&self) -> Option<&Self> {
+        self.spec.is_some().then_some(self)
+    }
+
+    /// To be called in every frame, unless the order is reset or not recorded.
+    pub fn prepare(&mut self, engine: &mut Engine, spec: OrderSpec) -> Status {
+        self.spec = None;
+        spec.kernels().into_iter().try_for_each(|kernel| engine.require(kernel))?;
+        self.draw_args.get_or_insert_with(|| {
+            let usage = BufferUsages::INDIRECT | BufferUsages::UNIFORM | BufferUsages::COPY_SRC;
+            create_storage(&engine.device, "gpu_sort draw args", 5 * WORD, usage)
+        });
+        self.tile_counts.fit(engine, spec.length.div_ceil(SHAPE.tile()), WORD as usize);
+        for array in [&mut self.candidates, &mut self.keys, &mut self.ids] {
+            if array.fit(engine, spec.length, WORD as usize) {
+                (self.sort, self.is_tuned) = (None, false);
+            }
+        }
+        if spec.sorts && !self.is_tuned {
+            let [stand_in, tuned] = tunings(engine);
+            if self.sort.is_none() {
+                self.sort = Some(self.prepare_sort(engine, &stand_in)?);
+            }
+            if let Ok(sort) = self.prepare_sort(engine, &tuned) {
+                (self.sort, self.is_tuned) = (Some(sort), true);
+            }
+        }
+        self.spec = Some(spec);
+        Ok(())
+    }
+
+    fn prepare_sort(&self, engine: &mut Engine, tuning: &Tuning) -> Status<PreparedSort> {
+        let buffers = SortBuffers::new(self.keys.buffer())
+            .values(self.ids.buffer())
+            .count(self.draw_args(), COUNT_WORD);
+        let spec = SortSpec::pairs::<u32>(self.keys.capacity());
+        let (plan, bindings) = engine.sorter.plan_sort(&spec, buffers, tuning)?;
+        engine.compile_plan(&plan)?;
+        Ok(engine.sorter.instantiate(&plan, &bindings)?)
+    }
+
+    /// Does nothing unless the order is ready. `buffers` gives what its `key_of` reads.
+    pub fn record<'a>(
+        &'a self,
+        recording: &mut Recording<'a>,
+        buffers: impl FnOnce() -> Buffers<'a>,
+    ) {
+        let Some(spec) = self.spec else { return };
+        let mut buffers = buffers();
+        buffers.extend([
+            ("candidates", self.candidates.binding()),
+            ("tile_counts", self.tile_counts.binding()),
+        ]);
+        buffers.extend(self.named(["keys", "ids", "draw_args"]));
+        let threads = spec.length.div_ceil(SHAPE.tile()).max(1) * SHAPE.threads;
+        for kernel in spec.kernels() {
+            recording.dispatch(kernel, &buffers, threads);
+        }
+        if spec.sorts {
+            recording.sort(self.sort.as_ref().expect("a prepared sort"), spec.length);
+        }
+    }
+
+    /// The words `6, count, 0, 0, 0`.
+    pub fn draw_args(&self) -> &wgpu::Buffer {
+        self.draw_args.as_ref().expect("a prepared order")
+    }
+
+    /// Its keys, ids and `draw_args`, by the names that a kernel has for them.
+    pub fn named(
+        &self,
+        [keys, ids, args]: [&'static str; 3],
+    ) -> [(&'static str, BufferBinding<'_>); 3] {
+        [
+            (keys, self.keys.binding()),
+            (ids, self.ids.binding()),
+            (args, self.draw_args().as_entire_buffer_binding()),
+        ]
+    }
+
+    /// The same, but an order that is not ready reads as an empty one.
+    #[cfg(feature = "draw")]
+    pub fn named_or_empty<'a>(
+        &'a self,
+        names: [&'static str; 3],
+        engine: &'a Engine,
+    ) -> [(&'static str, BufferBinding<'a>); 3] {
+        match self.ready() {
+            Some(order) => order.named(names),
+            None => names.map(|name| (name, engine.zeros.as_entire_buffer_binding())),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! A frame's GPU work as a list, which becomes one compute pass.
+
+use bevy::{platform::collections::HashMap, prelude::*};
+use wgpu::{BufferBinding, CommandEncoder};
+
+use super::kernels::{Engine, KernelName, SHAPE};
+use crate::gpu::{PreparedSort, compile::Kernel};
+
+/// By their names in WGSL. A kernel may leave some out.
+pub(crate) type Buffers<'a> = Vec<(&'static str, BufferBinding<'a>)>;
+
+type BindGroupKey = (wgpu::ComputePipeline, Vec<(wgpu::Buffer, u64, Option<wgpu::BufferSize>)>);
+
+/// This frame's bind groups, and last frame's that this frame has not asked for yet.
+#[derive(Resource, Default)]
+pub(crate) struct BindGroups([HashMap<BindGroupKey, wgpu::BindGroup>; 2]);
+
+impl BindGroups {
+    pub fn end_frame(&mut self) {
+        self.0.swap(0, 1);
+        self.0[0].clear();
+    }
+}
+
+enum Job<'a> {
+    Dispatch { pipeline: &'a wgpu::ComputePipeline, bind_group: wgpu::BindGroup, workgroups: UVec2 },
+    Sort { sort: &'a PreparedSort, count: u32 },
+}
+
+type Encode<'a> = Box<dyn FnOnce(&mut CommandEncoder) + 'a>;
+
+pub(crate) struct Recording<'a> {
+    pub engine: &'a Engine,
+    bind_groups: &'a mut BindGroups,
+    before: Vec<Encode<'a>>,
+    jobs: Vec<Job<'a>>,
+    after: Vec<Encode<'a>>,
+}
+
+impl<'a> Recording<'a> {
+    pub fn new(engine: &'a Engine, bind_groups: &'a mut BindGroups) -> Self {
+        Self { engine, bind_groups, before: Vec::new(), jobs: Vec::new(), after: Vec::new() }
+    }
+
+    /// Runs a kernel that was required, on at least this many threads.
+    pub fn dispatch(&mut self, name: KernelName, buffers: &[(&str, BufferBinding)], threads: u32) {
+        self.dispatch_kernel(self.engine.required(name), buffers, threads);
+    }
+
+    /// More workgroups than one dimension allows continue in the second.
+    pub fn dispatch_kernel(
+        &mut self,
+        kernel: &'a Kernel,
+        buffers: &[(&str, BufferBinding)],
+        threads: u32,
+    ) {
+        let ranges = buffers.iter().map(|(_, it)| (it.buffer.clone(), it.offset, it.size));
+        let [current, previous] = &mut self.bind_groups.0;
+        let bind_group = (current.entry((kernel.pipeline.clone(), ranges.collect())))
+            .or_insert_with_key(|key| {
+                previous.remove(key).unwrap_or_else(|| kernel.bind(&self.engine.device, buffers))
+            })
+            .clone();
+        let workgroups = threads.div_ceil(SHAPE.threads);
+        let rows =
+            workgroups.div_ceil(self.engine.limits.max_compute_workgroups_per_dimension).max(1);
+        let workgroups = UVec2::new(workgroups.div_ceil(rows), rows);
+        self.jobs.push(Job::Dispatch { pipeline: &kernel.pipeline, bind_group, workgroups });
+    }
+
+    /// `count` must be within the sort's capacity.
+    pub fn sort(&mut self, sort: &'a PreparedSort, count: u32) {
+        self.jobs.push(Job::Sort { sort, count });
+    }
+
+    pub fn before_pass(&mut self, encode: impl FnOnce(&mut CommandEncoder) + 'a) {
+        self.before.push(Box::new(encode));
+    }
+
+    pub fn after_pass(&mut self, encode: impl FnOnce(&mut CommandEncoder) + 'a) {
+        self.after.push(Box::new(encode));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.before.is_empty() && self.jobs.is_empty() && self.after.is_empty()
+    }
+
+    pub fn encode(self, encoder: &mut CommandEncoder) {
+        self.before.into_iter().for_each(|encode| encode(encoder));
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+            label: Some("gpu_sort"),
+            ..default()
+        });
+        for job in self.jobs {
+            match job {
+                Job::Dispatch { pipeline, bind_group, workgroups } => {
+                    pass.set_pipeline(pipeline);
+                    pass.set_bind_group(0, &bind_group, &[]);
+                    pass.dispatch_workgroups(workgroups.x, workgroups.y, 1);
+                }
+                Job::Sort { sort, count } => {
+                    sort.record_first(&mut pass, count).expect("a count within the capacity")
+                }
+            }
+        }
+        drop(pass);
+        self.after.into_iter().for_each(|encode| encode(encoder));
+    }
+}

@@ -1,0 +1,168 @@
+//! The frame's GPU work from top to bottom, and the start and end of a device and a frame.
+
+use bevy::{
+    ecs::query::QueryData,
+    prelude::*,
+    render::{
+        GpuResourceAppExt, Render, RenderApp, RenderPlugin, RenderStartup, RenderSystems,
+        diagnostic::RecordDiagnostics,
+        render_resource::Buffer,
+        renderer::{RenderContext, RenderGraph},
+    },
+};
+
+use super::{
+    buffer_sort::GpuBufferSort,
+    diagnostics::{Counts, GpuSortDiagnostics},
+    engine::{BindGroups, COUNT_OFFSET, Engine, Recording},
+    errors::{Errors, Problems},
+    followers::{Follower, forget_device},
+    gameplay::{GpuOrigin, GpuRoom},
+    mailbox::Mailbox,
+    orders::ViewOrders,
+    schedule::GpuSortSystems,
+    sources::{
+        cameras::View,
+        particles::Particles,
+        table::{EntityTable, max_entities},
+    },
+};
+#[cfg(feature = "draw")]
+use super::{
+    draw::ViewDraw,
+    lanes::{
+        billboards::{BillboardLane, BillboardResources},
+        lane::Source,
+        meshes::MeshLanes,
+    },
+    sources::members::Members,
+};
+use crate::gpu::buffers::WORD;
+
+pub(super) fn finish(app: &mut App) {
+    let render_plugins = app.get_added_plugins::<RenderPlugin>();
+    let blocks = render_plugins.iter().any(|plugin| plugin.synchronous_pipeline_compilation);
+    Mailbox::<Counts>::install(app);
+    Mailbox::<Errors>::install(app);
+    app.sub_app_mut(RenderApp)
+        .init_resource::<Counts>()
+        .init_resource::<Problems>()
+        .init_gpu_resource::<BindGroups>()
+        .add_systems(
+            RenderStartup,
+            (forget_device, move |world: &mut World| start(world, blocks)).chain(),
+        )
+        .add_systems(
+            RenderGraph,
+            record.run_if(any_with_component::<Follower>).in_set(GpuSortSystems::Sort),
+        )
+        .add_systems(Render, end_frame.in_set(RenderSystems::PostCleanup));
+}
+
+pub(super) fn warn_of_no_gpu(cause: impl std::fmt::Display) {
+    warn!(
+        "No GPU sorting: {cause}. Particles, `SortedIndices`, `SpatialGrid` and `BufferSort` are unavailable; \
+         `SortedEntities` and marked meshes are ordered on the CPU."
+    );
+}
+
+fn start(world: &mut World, blocks: bool) {
+    world.remove_resource::<Engine>();
+    let engine = Engine::new(world, blocks).inspect_err(|error| warn_of_no_gpu(error));
+    world.resource::<GpuRoom>().set(engine.as_ref().map_or(0, |engine| max_entities(engine) + 1));
+    if let Ok(engine) = engine {
+        world.insert_resource(engine);
+    }
+}
+
+#[derive(QueryData)]
+struct ViewState {
+    view: &'static View,
+    orders: &'static ViewOrders,
+    #[cfg(feature = "draw")]
+    drawing:
+        Option<(&'static Members, &'static MeshLanes, &'static BillboardLane, &'static ViewDraw)>,
+}
+
+fn record(
+    engine: If<Res<Engine>>,
+    mut bind_groups: ResMut<BindGroups>,
+    (table, particles): (Res<EntityTable>, Res<Particles>),
+    (buffer_sorts, views, origins): (Query<&GpuBufferSort>, Query<ViewState>, Query<&GpuOrigin>),
+    #[cfg(feature = "draw")] billboards: Option<Res<BillboardResources>>,
+    mut context: RenderContext,
+) {
+    let mut recording = Recording::new(&engine, &mut bind_groups);
+    buffer_sorts.iter().for_each(|sort| sort.record(&mut recording));
+    particles.record(&mut recording);
+    #[cfg(feature = "draw")]
+    billboards.iter().for_each(|billboards| billboards.textures.record(&mut recording));
+    views.iter().for_each(|view| record_view(&mut recording, view, &table, &particles));
+    origins.iter().for_each(|origin| origin.record(&mut recording, &table));
+    if recording.is_empty() {
+        return;
+    }
+
+    let recorder = context.diagnostic_recorder();
+    let (recorder, encoder) = (recorder.as_deref(), context.command_encoder());
+    let span = recorder.time_span(encoder, "gpu_sort");
+    recording.encode(encoder);
+    span.end(encoder);
+    // Without timestamps, Bevy reads the value before it has arrived, and panics.
+    if recorder.is_some() && engine.device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
+        for ViewStateItem { view, orders, .. } in views {
+            for (name, order) in
+                [("entities", &orders.entities.order), ("particles", &orders.particles.order)]
+            {
+                let Some(args) = order.ready().map(|it| Buffer::from(it.draw_args().clone()))
+                else {
+                    continue;
+                };
+                let path = format!("gpu_sort/camera_{}/visible_{name}", view.camera_order);
+                recorder.record_u32(encoder, &args.slice(COUNT_OFFSET..COUNT_OFFSET + WORD), path);
+            }
+        }
+    }
+}
+
+/// Each line adds nothing if the view has no use for it.
+fn record_view<'a>(
+    recording: &mut Recording<'a>,
+    state: ViewStateItem<'a, '_>,
+    table: &'a EntityTable,
+    particles: &'a Particles,
+) {
+    let orders = state.orders;
+    orders.entities.record(recording, &orders.viewpoint, table);
+    orders.particles.record(recording, &orders.viewpoint, particles);
+
+    #[cfg(feature = "draw")]
+    if let Some((members, meshes, billboards, draw)) = state.drawing {
+        let entities = &orders.entities.order;
+        if let Some(cuts) = &draw.cuts {
+            meshes.record_picking(recording, members, entities);
+            cuts.record(recording, orders);
+            meshes.lanes.record(recording, cuts, entities, Source::Picked(&meshes.picked));
+            meshes.record_commands(recording);
+            billboards.lanes.record(recording, cuts, &orders.particles.order, Source::Whole);
+        }
+        meshes.record_records(recording, members, entities);
+    }
+}
+
+fn end_frame(
+    engine: Option<ResMut<Engine>>,
+    mut bind_groups: ResMut<BindGroups>,
+    (mut counts, counts_out): (ResMut<Counts>, Res<Mailbox<Counts>>),
+    (mut problems, errors_out): (ResMut<Problems>, Res<Mailbox<Errors>>),
+    (table, particles): (Res<EntityTable>, Res<Particles>),
+) {
+    bind_groups.end_frame();
+    counts.is_compiling |= engine.is_some_and(|mut engine| engine.end_frame());
+    counts.add(GpuSortDiagnostics::ENTITIES, table.ids.len() as u32);
+    counts.add(GpuSortDiagnostics::PARTICLES, particles.lengths.all);
+    counts_out.send(std::mem::take(&mut counts));
+    if let Some(errors) = problems.end_frame() {
+        errors_out.send(errors);
+    }
+}

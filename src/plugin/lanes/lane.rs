@@ -1,0 +1,200 @@
+//! The indirect draws of lanes, one for each part.
+
+use std::mem::offset_of;
+
+use bevy::render::{render_phase::TrackedRenderPass, render_resource::Buffer};
+use encase::ShaderType;
+
+use super::cuts::{CUTS, Cuts};
+use crate::{
+    gpu::buffers::WORD,
+    plugin::{
+        adapter::{Geometry, Paint},
+        engine::{Buffers, Engine, GpuArray, GpuOrder, KernelName, Mirror, Recording},
+        status::Status,
+    },
+};
+
+pub(crate) const WORDS_PER_COMMAND: u32 = 5;
+
+/// `Draw` in `types.wgsl`, which only the GPU writes.
+#[derive(bytemuck::Zeroable)]
+#[repr(C)]
+struct Draw {
+    args: [u32; 5],
+    command_count: u32,
+    start: u32,
+    commands: u32,
+}
+
+/// How a range of a lane becomes a draw.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Shape {
+    /// An element is an instance of the lane's geometry.
+    Instances,
+    /// The same, but elements have several geometries. Each *run* of one is a command of a multi-draw.
+    Runs { commands_per_part: u32 },
+    /// An element is as many vertices as the geometry has, which every device can draw from any start.
+    Vertices,
+}
+
+pub(crate) struct Lane {
+    pub geometry: Geometry,
+    pub shape: Shape,
+    /// `None` while something is not ready. Nothing is then drawn, as Bevy skips an item.
+    pub paint: Option<Paint>,
+}
+
+/// `Lane` in `types.wgsl`.
+#[derive(ShaderType)]
+pub(super) struct GpuLane {
+    geometry: Geometry,
+    is_instanced: u32,
+    words_per_part: u32,
+    commands: u32,
+}
+
+/// `Lanes` in `types.wgsl`.
+#[derive(Default, ShaderType)]
+pub(super) struct Table {
+    parts: u32,
+    count: u32,
+    first_instance: u32,
+    #[shader(size(runtime))]
+    all: Vec<GpuLane>,
+}
+
+/// How lanes relate to the order that they draw.
+#[derive(Clone, Copy)]
+pub(crate) enum Source<Order> {
+    /// The one lane is the whole order.
+    Whole,
+    /// Each lane is some of the view's entities. This order has lanes, counted from 1, for keys, and
+    /// ranks among those entities for ids.
+    Picked(Order),
+}
+
+impl<Order> Source<Order> {
+    fn kernel(&self) -> KernelName {
+        KernelName::new("kernels/draw/draws.wgsl")
+            .flag("PICKED_ENTITIES", matches!(self, Self::Picked(_)))
+    }
+
+    pub fn require(&self, engine: &mut Engine) -> Status {
+        [CUTS, self.kernel()].into_iter().try_for_each(|kernel| engine.require(kernel))
+    }
+}
+
+/// The lanes that draw one order.
+#[derive(Default)]
+pub(crate) struct Lanes {
+    pub all: Vec<Lane>,
+    table: Table,
+    gpu_table: Mirror,
+    draws: GpuArray,
+    commands: GpuArray,
+    /// The last two, as Bevy's render pass takes them.
+    indirect: Option<[Buffer; 2]>,
+}
+
+impl Lanes {
+    /// Instances of the elements are numbered from `first_instance`.
+    pub fn prepare(&mut self, engine: &Engine, parts: u32, first_instance: u32) {
+        if self.all.is_empty() {
+            *self = Self::default();
+            return;
+        }
+        let mut words = 0;
+        let on_gpu = |&Lane { geometry, shape, .. }: &Lane| {
+            let words_per_part = match shape {
+                Shape::Runs { commands_per_part } => commands_per_part * WORDS_PER_COMMAND,
+                Shape::Instances | Shape::Vertices => 0,
+            };
+            let commands = words;
+            words += parts * words_per_part;
+            GpuLane {
+                geometry,
+                is_instanced: (shape != Shape::Vertices).into(),
+                words_per_part,
+                commands,
+            }
+        };
+        let all = self.all.iter().map(on_gpu).collect();
+        self.table = Table { parts, count: self.all.len() as u32, first_instance, all };
+        self.gpu_table.set(engine, &self.table);
+        self.draws.fit(engine, self.draw_count(), size_of::<Draw>());
+        self.commands.fit(engine, words, WORD as usize);
+        self.indirect =
+            Some([&self.draws, &self.commands].map(|array| array.buffer().clone().into()));
+    }
+
+    pub fn draw_count(&self) -> u32 {
+        self.table.count * self.table.parts
+    }
+
+    pub(super) fn buffers(&self) -> Buffers<'_> {
+        vec![
+            ("lanes", self.gpu_table.binding()),
+            ("draws", self.draws.binding()),
+            ("commands", self.commands.binding()),
+        ]
+    }
+
+    pub fn record<'a>(
+        &'a self,
+        recording: &mut Recording<'a>,
+        cuts: &Cuts,
+        order: &GpuOrder,
+        source: Source<&GpuOrder>,
+    ) {
+        if self.all.is_empty() {
+            return;
+        }
+        let mut buffers = self.buffers();
+        buffers.push(("cuts", cuts.binding()));
+        buffers.extend(order.named(["order_keys", "order_ids", "order_args"]));
+        if let Source::Picked(picked) = source {
+            buffers.extend(picked.named(["picked_lanes", "picked_ranks", "picked_args"]));
+        }
+        recording.dispatch(source.kernel(), &buffers, self.draw_count());
+    }
+
+    /// Draws one part of the lane at `index`, whose paint has been set.
+    pub fn draw<'w>(&'w self, pass: &mut TrackedRenderPass<'w>, index: usize, part: u32) {
+        let [draws, commands] = self.indirect.as_ref().expect("prepared lanes");
+        let (lane, on_gpu) = (&self.all[index], &self.table.all[index]);
+        let offset = (index as u64 * u64::from(self.table.parts) + u64::from(part))
+            * size_of::<Draw>() as u64;
+        let first = u64::from(on_gpu.commands + part * on_gpu.words_per_part) * WORD;
+        let count = offset + offset_of!(Draw, command_count) as u64;
+        match (lane.shape, lane.geometry.base_vertex().is_some()) {
+            (Shape::Runs { commands_per_part }, true) => pass.multi_draw_indexed_indirect_count(
+                commands,
+                first,
+                draws,
+                count,
+                commands_per_part,
+            ),
+            (Shape::Runs { commands_per_part }, false) => {
+                pass.multi_draw_indirect_count(commands, first, draws, count, commands_per_part)
+            }
+            (_, true) => pass.draw_indexed_indirect(draws, offset),
+            (_, false) => pass.draw_indirect(draws, offset),
+        }
+    }
+}
+
+#[test]
+fn structs_match_their_twins() {
+    use crate::twins::assert_twins;
+    assert_twins!(
+        encase GpuLane { geometry, is_instanced, words_per_part, commands } == "Lane"
+            in "kernels/draw/draws.wgsl"
+    );
+    assert_twins!(
+        encase Table { parts, count, first_instance, all } == "Lanes" in "kernels/draw/draws.wgsl"
+    );
+    assert_twins!(
+        pod Draw { args, command_count, start, commands } == "Draw" in "kernels/draw/draws.wgsl"
+    );
+}

@@ -1,0 +1,108 @@
+//! A view's order of particles. `kernels/particles/keys.wgsl` says how emitters with their own key join it.
+
+use bevy::prelude::*;
+
+use super::{custom_keys::CustomKeys, placement::placements};
+use crate::plugin::{
+    engine::{Engine, GpuOrder, KernelName, Mirror, OrderSpec, Recording},
+    sources::{
+        cameras::View,
+        particles::{Emitter, Lengths, Particles},
+    },
+    status::Status,
+};
+
+const KEYS: KernelName = KernelName::new("kernels/particles/keys.wgsl");
+
+#[derive(Default)]
+pub(crate) struct ParticleOrder {
+    pub order: GpuOrder,
+    /// Whether some emitter is missing from it while a kernel compiles.
+    pub is_incomplete: bool,
+    own_key_order: GpuOrder,
+    placements: Mirror,
+    custom_keys: CustomKeys,
+    warmed: Option<Lengths>,
+}
+
+fn own_key_spec(lengths: Lengths) -> Option<OrderSpec> {
+    (lengths.own_key > 0).then_some(OrderSpec::new(KEYS.flag("OWN_KEYS", true), lengths.own_key))
+}
+
+fn shared_spec(lengths: Lengths, is_presorted: bool) -> OrderSpec {
+    OrderSpec { is_presorted, ..OrderSpec::new(KEYS, lengths.all) }
+}
+
+fn warm(engine: &mut Engine, lengths: Lengths) -> Status {
+    shared_spec(lengths, false).warm(engine)?;
+    if let Some(own_keys) = own_key_spec(lengths) {
+        own_keys.warm(engine)?;
+        shared_spec(lengths, true).warm(engine)?;
+    }
+    Ok(())
+}
+
+impl ParticleOrder {
+    pub(super) fn prepare(
+        &mut self,
+        engine: &mut Engine,
+        view: &View,
+        particles: &Particles,
+        emitters: &Query<&Emitter>,
+    ) {
+        if particles.is_gathered {
+            let emitters =
+                Vec::from_iter(emitters.iter_many(particles.emitters.iter().map(|it| it.follower)));
+            self.placements.set(engine, &placements(&emitters, view));
+            self.custom_keys.prepare(engine, view, particles, &emitters);
+            self.prepare_orders(engine, particles.lengths);
+        } else {
+            *self = Self { warmed: self.warmed, ..default() };
+        }
+        if let Some(lengths) = particles.lengths_to_warm.filter(|&it| self.warmed != Some(it)) {
+            self.warmed = warm(engine, lengths).map(|()| lengths).ok();
+        }
+    }
+
+    fn prepare_orders(&mut self, engine: &mut Engine, lengths: Lengths) {
+        let with_own_keys = own_key_spec(lengths).map(|own_keys| {
+            self.own_key_order.prepare(engine, own_keys)?;
+            self.order.prepare(engine, shared_spec(lengths, true))
+        });
+        self.is_incomplete = matches!(with_own_keys, Some(Err(_)));
+        // While the kernels for own keys compile, the other emitters go on without those.
+        if with_own_keys != Some(Ok(())) {
+            self.own_key_order = default();
+            _ = self.order.prepare(engine, shared_spec(lengths, false));
+        }
+    }
+
+    pub fn record<'a>(
+        &'a self,
+        recording: &mut Recording<'a>,
+        viewpoint: &'a Mirror,
+        particles: &'a Particles,
+    ) {
+        let shared = || {
+            vec![
+                ("view", viewpoint.binding()),
+                ("placements", self.placements.binding()),
+                ("transforms", particles.transforms.binding()),
+                ("owners", particles.owners.binding()),
+                ("spheres", particles.spheres.binding()),
+            ]
+        };
+        let own_key_order = self.own_key_order.ready();
+        if let Some(order) = own_key_order {
+            self.custom_keys.record(recording, particles);
+            let own =
+                [("looks", particles.looks.binding()), ("custom_keys", self.custom_keys.binding())];
+            order.record(recording, || [shared(), own.into()].concat());
+        }
+        let presorted =
+            own_key_order.map(|it| it.named(["presorted_keys", "presorted_ids", "presorted_args"]));
+        self.order.record(recording, || {
+            shared().into_iter().chain(presorted.into_iter().flatten()).collect()
+        });
+    }
+}

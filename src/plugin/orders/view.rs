@@ -1,0 +1,41 @@
+//! The orders of one view.
+
+use bevy::{prelude::*, render::Render};
+
+use super::{entities::EntityOrder, particles::ParticleOrder};
+use crate::plugin::{
+    engine::{Engine, Mirror},
+    schedule::Prepare,
+    sources::{
+        cameras::View,
+        particles::{Emitter, Particles},
+        table::EntityTable,
+    },
+};
+
+#[derive(Component, Default)]
+pub(crate) struct ViewOrders {
+    pub viewpoint: Mirror,
+    pub entities: EntityOrder,
+    pub particles: ParticleOrder,
+}
+
+pub(crate) fn finish(render_app: &mut SubApp) {
+    render_app.world_mut().register_required_components::<View, ViewOrders>();
+    render_app
+        .add_systems(Render, prepare.run_if(any_with_component::<View>).in_set(Prepare::Views));
+}
+
+fn prepare(
+    mut engine: If<ResMut<Engine>>,
+    mut views: Query<(&View, &mut ViewOrders)>,
+    table: Res<EntityTable>,
+    particles: Res<Particles>,
+    emitters: Query<&Emitter>,
+) {
+    for (view, mut orders) in &mut views {
+        orders.viewpoint.set(&engine, &view.viewpoint);
+        orders.entities.prepare(&mut engine, view, &table);
+        orders.particles.prepare(&mut engine, view, &particles, &emitters);
+    }
+}

@@ -1,0 +1,142 @@
+//! Where an entity is, and which views show it. `bounds.wgsl` is the counterpart on the GPU.
+
+use bevy::{
+    camera::{
+        primitives::Aabb,
+        visibility::{RenderLayers, VisibilityRange},
+    },
+    math::{DVec3, Vec3A},
+    prelude::*,
+};
+use bytemuck::{Pod, Zeroable};
+
+/// The audience of what is hidden or gone.
+pub(super) const NOBODY: u32 = 0;
+/// A bit of [`Bounds::audience`], for an entity that has a [`SortPoint`].
+pub(super) const HAS_SORT_POINT: u32 = 1 << 31;
+
+#[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Bounds {
+    /// From the translation to the centre of a sphere around the entity, by which most are sorted too.
+    /// Their sum would lose the bits that tell near things apart far from the origin.
+    pub to_center: Vec3,
+    pub radius: f32,
+    pub translation: Vec3,
+    pub audience: u32,
+}
+
+/// What an entity is sorted by, if its bounds cannot say: the sum of the two, taken exactly.
+#[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct SortPoint {
+    pub rounded: [f32; 3],
+    pub rest: [f32; 3],
+}
+
+impl SortPoint {
+    fn new(point: DVec3) -> Self {
+        let rounded = point.as_vec3();
+        Self { rounded: rounded.into(), rest: (point - rounded.as_dvec3()).as_vec3().into() }
+    }
+
+    #[cfg(feature = "draw")]
+    pub fn offset_from(&self, eye: Vec3) -> Vec3 {
+        Vec3::from(self.rounded) - eye + Vec3::from(self.rest)
+    }
+}
+
+impl Bounds {
+    /// As in Bevy, a mesh is sorted by its own centre and culled by its entity's `Aabb`.
+    pub(super) fn new(
+        transform: &GlobalTransform,
+        mesh_center: Option<Vec3A>,
+        aabb: Option<&Aabb>,
+        is_never_culled: bool,
+    ) -> (Self, Option<SortPoint>) {
+        let affine = transform.affine();
+        let center = aabb.map(|aabb| aabb.center).or(mesh_center).unwrap_or_default();
+        let to_center = affine.matrix3 * center;
+        let radius = match aabb.filter(|_| !is_never_culled) {
+            Some(aabb) => (affine.matrix3.abs() * aabb.half_extents).length().min(f32::MAX),
+            None => f32::MAX,
+        };
+        let point = mesh_center.unwrap_or(center);
+        // The rounding of a short way to the centre is too small to matter.
+        let sort_point = (point != center || to_center.length_squared() > 1.0)
+            .then(|| SortPoint::new(affine.as_daffine3().transform_point3(point.as_dvec3())));
+        let audience = if sort_point.is_some() { HAS_SORT_POINT } else { NOBODY };
+        let translation = transform.translation();
+        (Self { to_center: to_center.into(), radius, translation, audience }, sort_point)
+    }
+
+    #[cfg(feature = "draw")]
+    pub fn center_from(&self, eye: Vec3) -> Vec3 {
+        self.translation - eye + self.to_center
+    }
+}
+
+/// Which views show an entity. Most entities share one, so they are kept once and numbered.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Audience {
+    layers: Vec<u64>,
+    /// The bits of the least and greatest distance.
+    range: [u32; 2],
+    from_center: bool,
+}
+
+impl Audience {
+    pub fn new(
+        layers: Option<&RenderLayers>,
+        range: Option<&VisibilityRange>,
+        has_aabb: bool,
+    ) -> Self {
+        let from_center = has_aabb && range.is_some_and(|range| range.use_aabb);
+        let range =
+            range.map_or([0.0, f32::MAX], |range| [range.start_margin.start, range.end_margin.end]);
+        Self {
+            layers: layers.unwrap_or_default().bits().to_vec(),
+            range: range.map(f32::to_bits),
+            from_center,
+        }
+    }
+
+    pub fn range_for(&self, view: &RenderLayers) -> ShownRange {
+        let is_on_layer = self.layers.iter().zip(view.bits()).any(|(a, b)| a & b != 0);
+        let [start, end] = if is_on_layer { self.range.map(f32::from_bits) } else { [0.0; 2] };
+        ShownRange { start, end, from_center: self.from_center.into() }
+    }
+}
+
+/// The distances at which a view shows an audience.
+#[derive(Clone, Copy, Default, encase::ShaderType)]
+pub(crate) struct ShownRange {
+    start: f32,
+    end: f32,
+    from_center: u32,
+}
+
+impl ShownRange {
+    #[cfg(feature = "draw")]
+    pub fn shows(&self, bounds: &Bounds, eye: Vec3) -> bool {
+        let offset =
+            if self.from_center == 0 { bounds.translation - eye } else { bounds.center_from(eye) };
+        (self.start..self.end).contains(&offset.length())
+    }
+}
+
+#[test]
+fn structs_match_their_twins() {
+    use crate::twins::assert_twins;
+    assert_twins!(
+        pod Bounds { to_center, radius, translation, audience } == "Bounds"
+            in "kernels/entities/view_keys.wgsl"
+    );
+    assert_twins!(
+        pod SortPoint { rounded, rest } == "SortPoint" in "kernels/entities/view_keys.wgsl"
+    );
+    assert_twins!(
+        encase ShownRange { start, end, from_center } == "ShownRange"
+            in "kernels/entities/view_keys.wgsl"
+    );
+}

@@ -1,0 +1,12 @@
+//! What there is to sort and who looks at it, as the main world and Bevy's queue give it.
+
+pub(crate) mod bounds;
+pub(crate) mod buffers;
+pub(crate) mod cameras;
+pub(crate) mod ids;
+pub(crate) mod marks;
+#[cfg(feature = "draw")]
+pub(crate) mod members;
+pub(crate) mod particles;
+pub(crate) mod roll;
+pub(crate) mod table;

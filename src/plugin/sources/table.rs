@@ -1,0 +1,329 @@
+//! The render world's copy of where each entity is, by id. Only what changed is copied and uploaded.
+
+use std::sync::Arc;
+
+use bevy::{
+    camera::{
+        primitives::{Aabb, MeshAabb},
+        visibility::{NoFrustumCulling, RenderLayers, VisibilityRange},
+    },
+    ecs::{query::QueryData, system::SystemParam},
+    math::Vec3A,
+    platform::collections::HashMap,
+    prelude::*,
+    render::{
+        Extract, GpuResourceAppExt, Render, RenderApp,
+        sync_world::{MainEntity, MainEntityHashMap},
+    },
+    utils::Parallel,
+};
+use bytemuck::Zeroable;
+
+use super::{
+    bounds::{Audience, Bounds, HAS_SORT_POINT, ShownRange, SortPoint},
+    ids::{Ids, SortId},
+};
+use crate::{
+    SortError,
+    plugin::{
+        engine::{Engine, PagedArray, max_elements},
+        lives::{Turns, Watch, having},
+        schedule::Prepare,
+    },
+};
+
+/// For fewer than this, waking threads takes longer than the work.
+const FEW_ENTITIES: u32 = 2_048;
+
+const DEFAULT_AUDIENCE: u32 = 1;
+
+pub(crate) fn finish(app: &mut App) {
+    let watch = |world: &mut World| {
+        let placed =
+            [world.register_component::<SortId>(), world.register_component::<GlobalTransform>()];
+        let watch = IdWatch(Watch::new(world, &placed));
+        world.insert_resource(watch);
+    };
+    let in_use = |ids: Extract<Res<Ids>>, table: Option<Res<EntityTable>>| {
+        table.is_some_and(|table| ids.length() > 0 || table.turns.is_some())
+    };
+    app.add_systems(PostStartup, watch)
+        .sub_app_mut(RenderApp)
+        .init_gpu_resource::<EntityTable>()
+        .add_systems(ExtractSchedule, extract_entities.run_if(in_use))
+        .add_systems(Render, upload.run_if(has_entities).in_set(Prepare::Entities));
+}
+
+#[derive(Resource)]
+pub(crate) struct IdWatch(Watch);
+
+#[derive(Resource, Default)]
+pub(crate) struct EntityTable {
+    /// One more than the highest id.
+    pub length: u32,
+    /// A disabled entity keeps its id, and has nobody for an audience.
+    pub ids: MainEntityHashMap<u32>,
+    /// The entities that gave up an id in this frame, and that id.
+    pub released: Vec<(MainEntity, u32)>,
+    pub bounds: PagedArray<Bounds>,
+    pub sort_points: PagedArray<SortPoint>,
+    /// They come from materials, so `members.rs` sets them as Bevy queues meshes.
+    pub biases: PagedArray<f32>,
+    audiences: HashMap<Audience, u32>,
+    /// `None` for a mesh that has not loaded.
+    mesh_centers: HashMap<AssetId<Mesh>, Option<Vec3A>>,
+    /// Since the last extraction. `None` if the table is new.
+    turns: Option<Arc<Turns>>,
+}
+
+pub(crate) fn has_entities(table: Res<EntityTable>) -> bool {
+    table.length > 0
+}
+
+pub(crate) fn max_entities(engine: &Engine) -> u32 {
+    max_elements(engine, size_of::<Bounds>())
+}
+
+impl EntityTable {
+    pub fn check_limit(&self, engine: &Engine) -> Result<(), SortError> {
+        let bytes = |entities| u64::from(entities) * size_of::<Bounds>() as u64;
+        match max_entities(engine) {
+            most if self.length <= most => Ok(()),
+            most => Err(SortError::PastDeviceLimit {
+                buffer: "entities",
+                needed: bytes(self.length),
+                limit: bytes(most),
+            }),
+        }
+    }
+
+    /// By audience, the distances at which a view on these layers shows it.
+    pub fn ranges(&self, layers: &RenderLayers) -> Vec<ShownRange> {
+        let mut ranges = vec![ShownRange::default(); self.audiences.len() + 1];
+        for (audience, &number) in &self.audiences {
+            ranges[number as usize] = audience.range_for(layers);
+        }
+        ranges
+    }
+
+    /// From `eye` to the point by which an entity is sorted, rounded as the GPU rounds it.
+    #[cfg(feature = "draw")]
+    #[inline]
+    pub fn sort_offset(&self, id: u32, eye: Vec3) -> Vec3 {
+        match self.bounds.get(id) {
+            bounds if bounds.audience & HAS_SORT_POINT == 0 => bounds.center_from(eye),
+            _ => self.sort_points.get(id).offset_from(eye),
+        }
+    }
+
+    /// Whether a view with these [`ranges`](Self::ranges) shows an entity.
+    #[cfg(feature = "draw")]
+    #[inline]
+    pub fn shows(
+        &self,
+        id: u32,
+        view: &crate::plugin::ruler::Viewpoint,
+        ranges: &[ShownRange],
+    ) -> bool {
+        let bounds = self.bounds.get(id);
+        ranges[(bounds.audience & !HAS_SORT_POINT) as usize].shows(&bounds, view.eye)
+            && view.sees(bounds.center_from(view.eye), bounds.radius)
+    }
+
+    /// Takes note of these entities' ids, and hides them until their bounds are extracted.
+    fn renew_ids(&mut self, entities: &[Entity], world: &World) {
+        let id_of = |entity| {
+            let placed =
+                world.get_entity(entity).ok().filter(EntityRef::contains::<GlobalTransform>);
+            placed?.get().map(SortId::get)
+        };
+        for &entity in entities {
+            let (id, entity) = (id_of(entity), MainEntity::from(entity));
+            let old_id = match id {
+                Some(id) => self.ids.insert(entity, id),
+                None => self.ids.remove(&entity),
+            };
+            let Some(old_id) = old_id else { continue };
+            if Some(old_id) == id {
+                let bounds = self.bounds.get(old_id);
+                self.bounds
+                    .set(old_id, Bounds { audience: bounds.audience & HAS_SORT_POINT, ..bounds });
+            } else {
+                self.bounds.set(old_id, Bounds::zeroed());
+                self.biases.set(old_id, 0.0);
+                self.released.push((entity, old_id));
+            }
+        }
+    }
+
+    fn apply(&mut self, changes: &mut Changes) {
+        for (index, audience) in changes.audiences.drain(..) {
+            let next = self.audiences.len() as u32 + 1;
+            changes.bounds[index].1.audience |= *self.audiences.entry(audience).or_insert(next);
+        }
+        changes.bounds.drain(..).for_each(|(id, bounds)| self.bounds.set(id, bounds));
+        changes.sort_points.drain(..).for_each(|(id, point)| self.sort_points.set(id, point));
+        changes.bounds.shrink_to(2 * self.length as usize);
+        changes.sort_points.shrink_to(2 * self.length as usize);
+    }
+}
+
+#[derive(QueryData)]
+pub(crate) struct Placed {
+    entity: Entity,
+    id: &'static SortId,
+    transform: &'static GlobalTransform,
+    mesh: Option<&'static Mesh3d>,
+    aabb: Option<&'static Aabb>,
+    visibility: Option<&'static InheritedVisibility>,
+    layers: Option<&'static RenderLayers>,
+    range: Option<&'static VisibilityRange>,
+    is_never_culled: Has<NoFrustumCulling>,
+}
+
+/// What one thread found. Most changes are only moves, so the rest is listed apart.
+#[derive(Default)]
+pub(crate) struct Changes {
+    bounds: Vec<(u32, Bounds)>,
+    sort_points: Vec<(u32, SortPoint)>,
+    /// By index into `bounds`, audiences other than the default.
+    audiences: Vec<(usize, Audience)>,
+    /// Entities whose mesh has yet to be measured.
+    unmeasured: Vec<Entity>,
+}
+
+impl Changes {
+    fn push(&mut self, placed: PlacedItem, mesh_centers: &HashMap<AssetId<Mesh>, Option<Vec3A>>) {
+        let Some(&mesh_center) =
+            placed.mesh.map_or(Some(&None), |mesh| mesh_centers.get(&mesh.id()))
+        else {
+            return self.unmeasured.push(placed.entity);
+        };
+        let (mut bounds, sort_point) =
+            Bounds::new(placed.transform, mesh_center, placed.aabb, placed.is_never_culled);
+        if placed.visibility.is_none_or(|visibility| visibility.get()) {
+            match (placed.layers, placed.range) {
+                (None, None) => bounds.audience |= DEFAULT_AUDIENCE,
+                (layers, range) => self
+                    .audiences
+                    .push((self.bounds.len(), Audience::new(layers, range, placed.aabb.is_some()))),
+            }
+        }
+        self.bounds.push((placed.id.get(), bounds));
+        self.sort_points.extend(sort_point.map(|point| (placed.id.get(), point)));
+    }
+}
+
+type AnyChange = Or<(
+    Changed<GlobalTransform>,
+    Changed<Mesh3d>,
+    AssetChanged<Mesh3d>,
+    Changed<Aabb>,
+    Changed<InheritedVisibility>,
+    Changed<RenderLayers>,
+    Changed<VisibilityRange>,
+    Added<NoFrustumCulling>,
+)>;
+
+#[derive(SystemParam)]
+pub(crate) struct Removals<'w, 's> {
+    meshes: RemovedComponents<'w, 's, Mesh3d>,
+    aabbs: RemovedComponents<'w, 's, Aabb>,
+    visibility: RemovedComponents<'w, 's, InheritedVisibility>,
+    layers: RemovedComponents<'w, 's, RenderLayers>,
+    ranges: RemovedComponents<'w, 's, VisibilityRange>,
+    culling: RemovedComponents<'w, 's, NoFrustumCulling>,
+}
+
+impl Removals<'_, '_> {
+    fn read(&mut self) -> impl Iterator<Item = Entity> {
+        let Self { meshes, aabbs, visibility, layers, ranges, culling } = self;
+        let shapes = meshes.read().chain(aabbs.read()).chain(culling.read());
+        shapes.chain(visibility.read()).chain(layers.read()).chain(ranges.read())
+    }
+}
+
+pub(crate) fn extract_entities(
+    table: ResMut<EntityTable>,
+    world: Extract<&World>,
+    all: Extract<Query<Placed>>,
+    changed: Extract<Query<Placed, AnyChange>>,
+    mut removals: Extract<Removals>,
+    mut mesh_events: Extract<MessageReader<AssetEvent<Mesh>>>,
+    mut changes: Local<Parallel<Changes>>,
+) {
+    let table = table.into_inner();
+    let (IdWatch(watch), meshes) = (world.resource(), world.resource::<Assets<Mesh>>());
+    let length = world.resource::<Ids>().length();
+    if length == 0 && table.length == 0 {
+        (*table, *changes) = default();
+        return;
+    }
+    table.length = length;
+    table.released.clear();
+    table.released.shrink_to(length as usize);
+
+    let turns = table.turns.replace(watch.turns_from_now());
+    let mut touched = match &turns {
+        Some(turns) => turns.entities(),
+        None => {
+            let id = world.component_id::<SortId>().expect("the plugin has registered it");
+            having(&world, id)
+        }
+    };
+    table.renew_ids(&touched, &world);
+    touched.extend(removals.read());
+
+    for event in mesh_events.read() {
+        if let AssetEvent::Added { id } | AssetEvent::Modified { id } | AssetEvent::Removed { id } =
+            event
+        {
+            table.mesh_centers.remove(id);
+        }
+    }
+    // Starting over also drops the audiences that are no longer in use.
+    let starts_over = turns.is_none() || table.audiences.len() > 2 * length as usize + 64;
+    if starts_over {
+        table.audiences = [(Audience::new(None, None, false), DEFAULT_AUDIENCE)].into();
+    }
+
+    let centers = &table.mesh_centers;
+    let push = |changes: &mut _, placed| Changes::push(changes, placed, centers);
+    if starts_over {
+        touched.clear();
+        all.par_iter()
+            .for_each_init(|| changes.borrow_local_mut(), |changes, placed| push(changes, placed));
+    } else if length < FEW_ENTITIES {
+        changes.scope(|changes| changed.iter().for_each(|placed| push(changes, placed)));
+    } else {
+        changed
+            .par_iter()
+            .for_each_init(|| changes.borrow_local_mut(), |changes, placed| push(changes, placed));
+    }
+
+    changes.iter_mut().for_each(|changes| touched.extend(std::mem::take(&mut changes.unmeasured)));
+    changes.scope(|changes| {
+        for placed in all.iter_many(touched) {
+            if let Some(mesh) = placed.mesh {
+                let measure = || Some(meshes.get(mesh)?.compute_aabb().unwrap_or_default().center);
+                table.mesh_centers.entry(mesh.id()).or_insert_with(measure);
+            }
+            changes.push(placed, &table.mesh_centers);
+        }
+    });
+    changes.iter_mut().for_each(|changes| table.apply(changes));
+    table.ids.shrink_to(4 * table.ids.len());
+    table.bounds.trim(length);
+    table.sort_points.trim(length);
+    table.biases.trim(length);
+}
+
+fn upload(table: ResMut<EntityTable>, engine: If<Res<Engine>>) {
+    let table = table.into_inner();
+    if let Err(error) = table.check_limit(&engine) {
+        return error_once!("Entities are sorted on the CPU only: {error}");
+    }
+    table.bounds.upload(&engine, table.length);
+    table.biases.upload(&engine, table.length);
+    table.sort_points.upload(&engine, table.length.min(table.sort_points.values().len() as u32));
+}

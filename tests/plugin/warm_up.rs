@@ -1,0 +1,32 @@
+//! A hidden emitter has all compiled that it would use.
+
+use bevy::prelude::*;
+use bevy_gpu_sort::{GpuSortDiagnostics, NoOrder, prelude::*};
+
+use crate::scene::{BLUE, GREEN, RED, Scene, billboards, glass, puff, source};
+
+#[test]
+fn after_a_hidden_emitter_the_first_effect_is_drawn_in_the_frame_of_its_spawning() {
+    let by_age = |source: ParticleSource| source.sort_by(ParticleKey::Field(0), Order::Ascending);
+    for key in [std::convert::identity, by_age] {
+        let mut scene = Scene::with(true, default(), |_| ());
+        scene.marked(9.0, glass(BLUE));
+        let mut puffs = vec![puff(-5.0, RED); 20_000];
+        puffs[..2].copy_from_slice(&[puff(3.0, GREEN), puff(2.0, RED)]);
+        let buffer = scene.buffer(&puffs);
+        let hidden = scene.spawn((key(source(buffer)), billboards(), Visibility::Hidden));
+        let view = scene.settle();
+        view.assert_layers([BLUE]);
+        assert_eq!(view.particles, Err(NoOrder::Empty));
+        assert_eq!(scene.count(GpuSortDiagnostics::MESHES_AMONG_PARTICLES), 0);
+        scene.entity(hidden).despawn();
+        scene.settle();
+
+        let buffer = scene.buffer(&puffs);
+        scene.spawn((key(source(buffer)), billboards()));
+        for _ in 0..4 {
+            scene.view().assert_layers([BLUE, GREEN, RED]);
+            assert_eq!(scene.count(GpuSortDiagnostics::KERNELS_COMPILING), 0);
+        }
+    }
+}
