@@ -17,6 +17,9 @@ pub use cell::{CellSize, GridAxes};
 pub use error::SortError;
 pub use key::{Order, SortKey};
 #[cfg(feature = "bevy")]
+#[doc(hidden)]
+pub use plugin::engine::CustomSorter;
+#[cfg(feature = "bevy")]
 pub use plugin::{
     GpuSortPlugin,
     buffer_sort::{BufferSort, BuffersSorted},

@@ -45,6 +45,7 @@ impl Imports {
             }
         } else if path.extension().is_some_and(|extension| extension == "rs") {
             let text = format!("\n{}", fs::read_to_string(path).unwrap());
+            let text = text.replace("#[cfg(test)]\nmod ", "");
             let mut imports = Vec::new();
             for start in ["\nuse ", "\npub use ", "\npub(crate) use ", "\npub(super) use "] {
                 for path in text

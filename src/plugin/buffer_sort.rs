@@ -203,23 +203,21 @@ impl Inputs {
         buffers = self.offsets.iter().fold(buffers, SortBuffers::offsets);
         buffers =
             self.count.iter().fold(buffers, |buffers, (count, word)| buffers.count(count, *word));
-        let (plan, bindings) =
-            engine.sorter.plan_sort(&self.spec, buffers, engine.sorter.tuning())?;
-
         let copyable = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         if self.restores_keys && !self.keys.usage().contains(copyable) {
             let cure = "sorting to indices in every frame copies the keys; give their buffer \
                 `COPY_SRC | COPY_DST`, or sort `once()`";
             return Err(SortError::BadSetup(cure.into()).into());
         }
-        engine.compile_plan(&plan)?;
+        let (sorter, plan, bindings) =
+            engine.checked(|sorter| sorter.plan_sort(&self.spec, buffers, sorter.tuning()))?;
         let keys =
             bindings.slots.iter().find(|(slot, _)| *slot == Slot::Keys && self.restores_keys);
         let copy = |size: wgpu::BufferSize| {
             create_storage(&engine.device, "gpu_sort keys", size.get(), copyable)
         };
         Ok(Ready {
-            sort: engine.sorter.instantiate(&plan, &bindings)?,
+            sort: sorter.instantiate(&plan, &bindings)?,
             capacity: self.spec.capacity,
             keys_and_copy: keys
                 .and_then(|(_, keys)| keys.size)

@@ -212,9 +212,9 @@ impl Inputs {
         let [alive, count] = [&self.alive, &self.count]
             .map(|input| input.as_ref().map(|(buffer, word)| (buffer, *word)));
         let buffers = GridBuffers { elements: &self.elements, alive, count };
-        let (plan, bindings) = engine.sorter.plan_grid(&self.spec, buffers)?;
-        engine.compile_plan(&plan)?;
-        Ok(Arc::new(engine.sorter.instantiate_grid(&self.spec, buffers, &plan, bindings)?))
+        let (sorter, plan, bindings) =
+            engine.checked(|sorter| sorter.plan_grid(&self.spec, buffers))?;
+        Ok(Arc::new(sorter.instantiate_grid(&self.spec, buffers, &plan, bindings)?))
     }
 }
 

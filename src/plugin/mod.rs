@@ -7,7 +7,7 @@ pub(crate) mod buffer_sort;
 pub(crate) mod diagnostics;
 #[cfg(feature = "draw")]
 mod draw;
-mod engine;
+pub(crate) mod engine;
 pub(crate) mod errors;
 mod followers;
 mod frame;

@@ -1,5 +1,6 @@
 //! The plugin, in headless apps. With `GPU_SORT_BASELINE` set, they run at WebGPU's default limits.
 
+mod bad_driver;
 mod bad_input;
 mod billboards;
 mod depth;

@@ -346,3 +346,14 @@ fn one_setting_takes_every_blended_mesh_but_leaves_gameplay_alone() {
     scene.entity(blue).insert(at(5.0));
     scene.view().assert_layers([BLUE, RED]);
 }
+
+#[test]
+#[ignore = "needs a driver with bindless materials, as in .ci/run"]
+fn with_bindless_materials_many_share_one_draw() {
+    let mut scene = Scene::new();
+    for (depth, color) in [(2.0, RED), (4.0, BLUE), (3.0, GREEN)] {
+        scene.marked(depth, glass(color));
+    }
+    scene.settle().assert_layers([BLUE, GREEN, RED]);
+    assert_eq!((scene.count(Counts::MESHES_ON_GPU), scene.count(Counts::DRAWS)), (3, 1));
+}

@@ -1,6 +1,9 @@
-//! The device, and kernels that compile without holding up a frame.
+//! The device, and kernels that are compiled and checked without holding up a frame.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    task::{Poll, Waker},
+};
 
 use bevy::{
     platform::collections::HashMap,
@@ -16,6 +19,7 @@ use crate::{
     gpu::{
         Sorter,
         buffers::create_storage,
+        check::Checker,
         compile::Kernel,
         plan::Plan,
         tuning::Shape,
@@ -48,6 +52,11 @@ impl KernelName {
     }
 }
 
+/// For the crate's tests and benchmarks: in the render world, it replaces `Sorter::new`.
+#[doc(hidden)]
+#[derive(Resource)]
+pub struct CustomSorter(pub fn(&wgpu::Device) -> Result<Sorter, SortError>);
+
 /// Exists only on a device that can sort.
 #[derive(Resource)]
 pub(crate) struct Engine {
@@ -56,20 +65,51 @@ pub(crate) struct Engine {
     pub limits: wgpu::Limits,
     #[cfg(feature = "draw")]
     pub backend: wgpu::Backend,
-    pub sorter: Sorter,
+    /// It has subgroups, for the plugin's own kernels too, unless the radix passes failed with them.
+    pub(super) sorter: Sorter,
     /// Stands in for a buffer that a kernel reads but that there is no need for.
     pub zeros: wgpu::Buffer,
-    /// Compile at once, as Bevy was told to.
-    blocks: bool,
-    compiling: Option<Task<()>>,
+    background: Background,
+    checker: Checker,
+    has_warned: bool,
     /// Quicker to look up than variants.
     kernels: HashMap<KernelName, Arc<Kernel>>,
+}
+
+struct Background {
+    /// Compile and check at once, as Bevy was told to.
+    blocks: bool,
+    task: Option<Task<()>>,
+    /// In this frame.
+    is_awaited: bool,
+}
+
+impl Background {
+    /// Kernels compile at most one a frame, since without threads the background is the time between
+    /// two frames.
+    fn compile(&mut self, sorter: &Sorter, variant: &Variant) -> Status<Arc<Kernel>> {
+        let compiler = sorter.compiler();
+        if let Some(outcome) =
+            compiler.cached(variant).or_else(|| self.blocks.then(|| compiler.kernel(variant)))
+        {
+            return Ok(outcome?);
+        }
+        self.task.get_or_insert_with(|| {
+            let (sorter, variant) = (sorter.clone(), variant.clone());
+            AsyncComputeTaskPool::get()
+                .spawn(async move { drop(sorter.compiler().kernel(&variant)) })
+        });
+        Err(Unready::Compiling)
+    }
 }
 
 impl Engine {
     pub fn new(world: &World, blocks: bool) -> Result<Self, SortError> {
         let device = world.resource::<RenderDevice>().wgpu_device().clone();
-        let sorter = Sorter::new(&device)?;
+        let sorter =
+            world.get_resource().map_or(Sorter::new as fn(&_) -> _, |CustomSorter(new)| *new)(
+                &device,
+            )?;
         let needed = DownlevelFlags::COMPUTE_SHADERS
             | DownlevelFlags::INDIRECT_EXECUTION
             | DownlevelFlags::VERTEX_STORAGE;
@@ -85,8 +125,9 @@ impl Engine {
             zeros: create_storage(&device, "gpu_sort zeros", 256, wgpu::BufferUsages::COPY_DST),
             device,
             sorter,
-            blocks,
-            compiling: None,
+            background: Background { blocks, task: None, is_awaited: false },
+            checker: default(),
+            has_warned: false,
             kernels: default(),
         })
     }
@@ -99,25 +140,57 @@ impl Engine {
         )
     }
 
-    /// Kernels compile in the background and at most one a frame, since without threads the
-    /// background is the time between two frames.
     pub fn compile(&mut self, variant: &Variant) -> Status<Arc<Kernel>> {
-        let compiler = self.sorter.compiler();
-        if let Some(outcome) =
-            compiler.cached(variant).or_else(|| self.blocks.then(|| compiler.kernel(variant)))
-        {
-            return Ok(outcome?);
-        }
-        self.compiling.get_or_insert_with(|| {
-            let (sorter, variant) = (self.sorter.clone(), variant.clone());
-            AsyncComputeTaskPool::get()
-                .spawn(async move { drop(sorter.compiler().kernel(&variant)) })
-        });
-        Err(Unready::Compiling)
+        self.background.compile(&self.sorter, variant)
     }
 
-    pub fn compile_plan(&mut self, plan: &Plan) -> Status {
-        plan.variants().try_for_each(|variant| self.compile(variant).map(drop))
+    /// Gives a plan that has sorted known inputs rightly on this device, and the sorter to instantiate
+    /// it with. One that fails gives way to the plan of a simpler sorter.
+    pub fn checked<T>(
+        &mut self,
+        plan: impl Fn(&Sorter) -> Result<(Plan, T), SortError>,
+    ) -> Status<(Sorter, Plan, T)> {
+        let mut sorter = self.sorter.clone();
+        loop {
+            let (plan, rest) = plan(&sorter)?;
+            let fault = match self.verdict(&sorter, &plan) {
+                Poll::Pending => return Err(Unready::Compiling),
+                Poll::Ready(Ok(())) => return Ok((sorter, plan, rest)),
+                Poll::Ready(Err(
+                    fault @ (SortError::KernelRefused { .. } | SortError::FailedCheck { .. }),
+                )) => fault,
+                Poll::Ready(Err(error)) => return Err(error.into()),
+            };
+            self.warn(&fault);
+            sorter = sorter.fall_back(fault)?;
+        }
+    }
+
+    fn verdict(&mut self, sorter: &Sorter, plan: &Plan) -> Poll<Result<(), SortError>> {
+        let blocks = self.background.blocks;
+        let mut poll = || {
+            let is_compiled = |variant: &_| {
+                !matches!(self.background.compile(sorter, variant), Err(Unready::Compiling))
+            };
+            self.checker.poll(sorter, &self.queue, plan, Waker::noop(), is_compiled)
+        };
+        let mut verdict = poll();
+        if blocks && verdict.is_pending() {
+            _ = self.device.poll(wgpu::PollType::wait_indefinitely());
+            verdict = poll();
+        }
+        self.background.is_awaited |= verdict.is_pending();
+        verdict
+    }
+
+    fn warn(&mut self, fault: &SortError) {
+        if !std::mem::replace(&mut self.has_warned, true) {
+            let adapter = self.device.adapter_info().name;
+            warn!(
+                "On {adapter}, slower kernels take over. If those fail too, the CPU orders meshes and \
+                 gameplay, and the rest is unavailable. The cause: {fault}"
+            );
+        }
     }
 
     /// Once this has succeeded, the kernel can be recorded.
@@ -128,7 +201,7 @@ impl Engine {
                 flags.fold(self.variant(name.path), |variant, flag| variant.flag(flag, true));
             let kernel = self.compile(&variant).inspect_err(|unready| {
                 if let Unready::Failed(error) = unready {
-                    error_once!("The CPU orders meshes, and particles may be missing: {error}");
+                    self.warn(error);
                 }
             })?;
             self.kernels.insert(name, kernel);
@@ -142,8 +215,9 @@ impl Engine {
 
     /// Returns whether anything was compiling in this frame.
     pub fn end_frame(&mut self) -> bool {
-        let was_compiling = self.compiling.is_some();
-        self.compiling.take_if(|task| check_ready(task).is_some());
+        let Background { task, is_awaited, .. } = &mut self.background;
+        let was_compiling = std::mem::take(is_awaited) || task.is_some();
+        task.take_if(|task| check_ready(task).is_some());
         was_compiling
     }
 

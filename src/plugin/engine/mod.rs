@@ -6,6 +6,7 @@ mod order;
 mod recording;
 
 pub(super) use arrays::{GpuArray, Mirror, PagedArray, max_elements};
+pub use kernels::CustomSorter;
 pub(super) use kernels::{Engine, KernelName, SHAPE};
 pub(super) use order::{COUNT_OFFSET, GpuOrder, OrderSpec};
 pub(super) use recording::{BindGroups, Buffers, Recording};

@@ -9,9 +9,9 @@ use super::{
     recording::{Buffers, Recording},
 };
 use crate::{
-    SortSpec,
+    SortError, SortSpec,
     gpu::{
-        PreparedSort, SortBuffers,
+        PreparedSort, SortBuffers, Sorter,
         buffers::{WORD, create_storage},
         plan::{Context, Plan},
         tuning::Tuning,
@@ -47,23 +47,47 @@ impl OrderSpec {
 
     /// Compiles all that such an order would use, and allocates nothing.
     pub fn warm(self, engine: &mut Engine) -> Status {
-        self.kernels().into_iter().try_for_each(|kernel| engine.require(kernel))?;
         let spec = SortSpec::pairs::<u32>(capacity_for(self.length, 0));
         let limits = engine.limits.clone();
-        tunings(engine).iter().try_for_each(|tuning| {
-            engine.compile_plan(&Plan::sort(
-                &spec,
-                Context { tuning, limits: &limits, has_gpu_count: true },
-            )?)
-        })
+        for path in [Path::StandIn, Path::Tuned] {
+            path.checked(engine, |_, tuning| {
+                Ok((
+                    Plan::sort(&spec, Context { tuning, limits: &limits, has_gpu_count: true })?,
+                    (),
+                ))
+            })?;
+        }
+        self.require_kernels(engine)
+    }
+
+    /// After the sort, whose check says whether these can have subgroups.
+    fn require_kernels(self, engine: &mut Engine) -> Status {
+        self.kernels().into_iter().try_for_each(|kernel| engine.require(kernel))
     }
 }
 
 /// The fastest kernels depend on the capacity. While they compile, radix passes stand in, whose
 /// kernels serve any capacity. So an order that has been ready once stays ready as it grows.
-fn tunings(engine: &Engine) -> [Tuning; 2] {
-    let tuned = engine.sorter.tuning().clone();
-    [Tuning { small: tuned.small[..1].to_vec(), sample: Vec::new(), ..tuned.clone() }, tuned]
+#[derive(Clone, Copy)]
+enum Path {
+    StandIn,
+    Tuned,
+}
+
+impl Path {
+    fn checked<T>(
+        self,
+        engine: &mut Engine,
+        plan: impl Fn(&Sorter, &Tuning) -> Result<(Plan, T), SortError>,
+    ) -> Status<(Sorter, Plan, T)> {
+        match self {
+            Self::StandIn => {
+                let checked = engine.checked(|sorter| plan(sorter, &sorter.tuning().radix_only()));
+                checked.inspect(|(sorter, ..)| engine.sorter = sorter.clone())
+            }
+            Self::Tuned => engine.checked(|sorter| plan(sorter, sorter.tuning())),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -88,7 +112,6 @@ impl GpuOrder {
     /// To be called in every frame, unless the order is reset or not recorded.
     pub fn prepare(&mut self, engine: &mut Engine, spec: OrderSpec) -> Status {
         self.spec = None;
-        spec.kernels().into_iter().try_for_each(|kernel| engine.require(kernel))?;
         self.draw_args.get_or_insert_with(|| {
             let usage = BufferUsages::INDIRECT | BufferUsages::UNIFORM | BufferUsages::COPY_SRC;
             create_storage(&engine.device, "gpu_sort draw args", 5 * WORD, usage)
@@ -99,27 +122,28 @@ impl GpuOrder {
                 (self.sort, self.is_tuned) = (None, false);
             }
         }
-        if spec.sorts && !self.is_tuned {
-            let [stand_in, tuned] = tunings(engine);
-            if self.sort.is_none() {
-                self.sort = Some(self.prepare_sort(engine, &stand_in)?);
-            }
-            if let Ok(sort) = self.prepare_sort(engine, &tuned) {
-                (self.sort, self.is_tuned) = (Some(sort), true);
-            }
+        if spec.sorts && self.sort.is_none() {
+            self.sort = Some(self.prepare_sort(engine, Path::StandIn)?);
+        }
+        spec.require_kernels(engine)?;
+        if spec.sorts
+            && !self.is_tuned
+            && let Ok(sort) = self.prepare_sort(engine, Path::Tuned)
+        {
+            (self.sort, self.is_tuned) = (Some(sort), true);
         }
         self.spec = Some(spec);
         Ok(())
     }
 
-    fn prepare_sort(&self, engine: &mut Engine, tuning: &Tuning) -> Status<PreparedSort> {
+    fn prepare_sort(&self, engine: &mut Engine, path: Path) -> Status<PreparedSort> {
         let buffers = SortBuffers::new(self.keys.buffer())
             .values(self.ids.buffer())
             .count(self.draw_args(), COUNT_WORD);
         let spec = SortSpec::pairs::<u32>(self.keys.capacity());
-        let (plan, bindings) = engine.sorter.plan_sort(&spec, buffers, tuning)?;
-        engine.compile_plan(&plan)?;
-        Ok(engine.sorter.instantiate(&plan, &bindings)?)
+        let (sorter, plan, bindings) =
+            path.checked(engine, |sorter, tuning| sorter.plan_sort(&spec, buffers, tuning))?;
+        Ok(sorter.instantiate(&plan, &bindings)?)
     }
 
     /// Does nothing unless the order is ready. `buffers` gives what its `key_of` reads.
