@@ -147,7 +147,7 @@ pub(crate) fn particle_key() -> Option<UserModule> {
 }
 
 #[cfg(not(feature = "bevy"))]
-fn particle_key() -> Option<UserModule> {
+pub(crate) fn particle_key() -> Option<UserModule> {
     None
 }
 

@@ -1,7 +1,10 @@
 //! Puts the kernels that the crate ships through other compilers than this machine's.
 //! `scripts/test-devices.sh` runs the tests that are ignored here.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::PathBuf,
+};
 
 use rayon::prelude::*;
 use wgpu::naga::{
@@ -19,7 +22,11 @@ use super::{
     tuning::{Shape, Subgroups, Tuning},
     variant::{Checks, Variant},
 };
-use crate::{CellSize, GridAxes, SortSpec};
+use crate::{
+    CellSize, GridAxes, SortSpec,
+    shaders::{self, ShaderFile},
+    twins::particle_key,
+};
 
 /// Each kernel at each row of `tuning`. Key types, kinds of values and counts take turns.
 fn variants(tuning: &Tuning) -> Vec<Variant> {
@@ -65,7 +72,43 @@ fn variants(tuning: &Tuning) -> Vec<Variant> {
 
     let variants = plans.iter().flat_map(|plan| plan.as_ref().unwrap().variants().cloned());
     let mut seen = HashSet::new();
-    variants.filter(|variant| seen.insert(variant.clone())).collect()
+    variants
+        .chain(plugins_variants(tuning))
+        .filter(|variant| seen.insert(variant.clone()))
+        .collect()
+}
+
+/// Each of the plugin's kernels with every choice of the flags that it or the plugin's modules test.
+fn plugins_variants(tuning: &Tuning) -> Vec<Variant> {
+    let (kernels, modules): (Vec<_>, Vec<_>) =
+        shaders::PLUGIN.iter().partition(|file| is_kernel(file));
+    let shape = Shape { threads: 256, items: 4 };
+    let choices = |file: &ShaderFile| {
+        let user = particle_key().filter(|_| file.source.contains("bevy_gpu_sort::user"));
+        let plain =
+            Variant::new(file.path, Checks::Bounds).workgroup(tuning, shape, shape.scanned_tile());
+        let flags = BTreeSet::from_iter(modules.iter().copied().chain([file]).flat_map(flags_in));
+        flags.into_iter().fold(vec![plain.user(user.as_ref())], |variants, flag| {
+            [false, true]
+                .iter()
+                .flat_map(|&on| variants.iter().map(move |variant| variant.clone().flag(flag, on)))
+                .collect()
+        })
+    };
+    kernels.into_iter().flat_map(choices).collect()
+}
+
+fn is_kernel(file: &ShaderFile) -> bool {
+    file.source.contains("@compute")
+}
+
+/// But for those that follow from the tuning.
+fn flags_in(file: &ShaderFile) -> impl Iterator<Item = &'static str> {
+    let flags = file
+        .source
+        .lines()
+        .filter_map(|line| Some(line.strip_prefix('#')?.split_once("def ")?.1.trim()));
+    flags.filter(|flag| !flag.starts_with("SORT_"))
 }
 
 struct Shader {
@@ -179,22 +222,14 @@ fn every_variant_translates_to_hlsl_and_msl() {
 }
 
 #[test]
-#[cfg(not(feature = "bevy"))]
 fn every_kernel_and_flag_is_among_the_variants() {
     let variants: Vec<_> = all_tunings().iter().flat_map(variants).collect();
-    let mut flags: HashSet<_> =
-        variants.iter().flat_map(Variant::defs).map(|(name, _)| name).collect();
-    // No tuning that ships has it.
-    flags.insert("SORT_PADDED");
-    for file in crate::shaders::COMPUTE.iter().copied().flatten() {
+    let flags: HashSet<_> = variants.iter().flat_map(Variant::defs).map(|(name, _)| name).collect();
+    for file in shaders::COMPUTE.iter().copied().flatten() {
         let is_listed = variants.iter().any(|variant| variant.path == file.path);
-        assert!(is_listed || !file.source.contains("@compute"), "list {}", file.path);
-        for flag in file
-            .source
-            .lines()
-            .filter_map(|line| Some(line.strip_prefix('#')?.split_once("def ")?.1))
-        {
-            assert!(flags.contains(flag.trim()), "list {} with {flag}", file.path);
+        assert!(is_listed || !is_kernel(file), "add a plan with {} to `variants`", file.path);
+        for flag in flags_in(file) {
+            assert!(flags.contains(flag), "add a plan with {flag} to `variants`");
         }
     }
 }

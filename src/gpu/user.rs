@@ -129,3 +129,48 @@ fn has_loop(block: &naga::Block) -> bool {
         _ => false,
     })
 }
+
+#[cfg(feature = "bevy")]
+#[test]
+fn a_particle_key_reads_a_struct_as_it_is_laid_out() {
+    use super::{
+        compile::Compiler,
+        test_gpu::{Gpu, adapter},
+        tuning::{Shape, Subgroups, Tuning},
+        variant::Variant,
+    };
+    use crate::{Order, key::Encoding};
+
+    let wgsl = "struct Element { @size(8) id: u32, age: f32, @align(16) heat: f32 }
+        fn key(e: Element, view: SortView) -> SortKey { return SortKey(e.age + e.heat, true); }";
+    let user = UserModule::new(wgsl, UserFunction::ParticleKey).unwrap();
+    assert_eq!(user.element_size, 32);
+    let variant = Variant::new("kernels/particles/custom_keys.wgsl", Checks::Bounds)
+        .workgroup(&Tuning::baseline(Subgroups::None), Shape { threads: 32, items: 1 }, 1)
+        .user(Some(&user));
+    let gpu = Gpu::new(&adapter(), wgpu::Features::empty(), wgpu::Limits::default());
+    let kernel =
+        Compiler::new(&gpu.device, |_, source| source.to_owned()).kernel(&variant).unwrap();
+
+    // All of the job is zero but its capacity, which follows the view and two more words.
+    let job = gpu.buffer(176, wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST);
+    gpu.queue.write_buffer(&job, 168, &2u32.to_le_bytes());
+    let particles = gpu.upload(&Vec::from_iter((0..16u8).map(f32::from)));
+    let [owners, keys] = [(); 2].map(|()| gpu.upload(&[1u32; 2]));
+    let buffers =
+        [("job", &job), ("particles", &particles), ("owners", &owners), ("custom_keys", &keys)];
+    let bind_group = kernel.bind(
+        &gpu.device,
+        &buffers.map(|(name, buffer)| (name, buffer.as_entire_buffer_binding())),
+    );
+    gpu.run(|encoder| {
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&kernel.pipeline);
+        pass.set_bind_group(0, &bind_group, &[]);
+        pass.dispatch_workgroups(1, 1, 1);
+    });
+    assert_eq!(
+        gpu.download::<u32>(&keys),
+        [2.0f32 + 4.0, 10.0 + 12.0].map(|key| key.encode(Order::Ascending))
+    );
+}

@@ -9,13 +9,12 @@ pub(crate) use file::ShaderFile;
 use file::embed;
 
 /// What the crate compiles itself. A module stands before those that import it.
-pub(crate) const COMPUTE: &[&[ShaderFile]] = &[
-    SHARED,
-    SORT,
-    sample::KERNELS,
-    #[cfg(feature = "bevy")]
-    plugin::KERNELS,
-];
+pub(crate) const COMPUTE: &[&[ShaderFile]] = &[SHARED, SORT, sample::KERNELS, PLUGIN];
+
+#[cfg(feature = "bevy")]
+pub(crate) const PLUGIN: &[ShaderFile] = plugin::KERNELS;
+#[cfg(not(feature = "bevy"))]
+pub(crate) const PLUGIN: &[ShaderFile] = &[];
 
 /// The modules that users' shaders can import.
 pub(crate) fn library() -> impl Iterator<Item = &'static ShaderFile> {

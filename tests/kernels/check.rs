@@ -2,7 +2,7 @@
 
 use bevy_gpu_sort::{
     CellSize, SortError, SortSpec,
-    gpu::{GridBuffers, GridSpec, PreparedSort, SortBuffers},
+    gpu::{GridBuffers, GridSpec, PreparedSort, SortBuffers, tuning::Shape},
 };
 use fastrand::Rng;
 
@@ -21,7 +21,7 @@ fn sabotaged(edits: &[(&str, &str, &str)]) -> Engine {
     let engine = Engine::edited(
         "sabotaged",
         &FULL,
-        |_| (),
+        |tuning| tuning.small = vec![Shape { threads: 256, items: 4 }],
         |path, source| {
             let edits = edits
                 .iter()
