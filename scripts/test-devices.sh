@@ -126,7 +126,8 @@ part_sync() {
     ! grep SYNC-HAZARD "$log"
 }
 
-part_dx12() { windows_tests kernels --skip large_ "${filters[@]}"; }
+# `paths` is about the sorts that FXC does not get.
+part_dx12() { windows_tests kernels --skip large_ --skip paths:: "${filters[@]}"; }
 
 part_dx12_frame() { windows_tests web marked_meshes_and_particles; }
 

@@ -91,7 +91,8 @@ impl WorkgroupSort {
             )));
         }
         let tuning = device.users_tuning();
-        Ok(Self(Variant::new("", Checks::All).workgroup(&tuning, shape, shape.scanned_tile())))
+        let variant = Variant::new("", Checks::All).workgroup(&tuning, shape, shape.scanned_tile());
+        Ok(Self(variant.flag("SORT_ROLLED", !device.unrolls_users_shaders())))
     }
 
     /// In Bevy, pass each as a `ShaderDefVal::UInt`.

@@ -13,6 +13,7 @@ enum Avoid {
     FastSorts,
     Subgroups,
     SubgroupsInUsersShaders,
+    UnrollingInUsersShaders,
     LargeWorkgroups,
 }
 
@@ -22,7 +23,7 @@ struct Rule {
     reason: &'static str,
 }
 
-const RULES: [Rule; 7] = [
+const RULES: [Rule; 8] = [
     Rule {
         applies: |device| device.adreno_model().is_some_and(|model| model <= 730 && model != 720),
         avoid: Avoid::Compute,
@@ -34,10 +35,14 @@ const RULES: [Rule; 7] = [
         reason: "Mali's drivers before r48 fail on them, as Bevy has found",
     },
     Rule {
-        // wgpu does not say which compiler it has, but only DXC gives subgroups.
-        applies: |device| device.info.backend == Backend::Dx12 && !device.has_subgroups(),
+        applies: Device::may_have_fxc,
         avoid: Avoid::FastSorts,
         reason: "FXC takes from several seconds to minutes to compile each",
+    },
+    Rule {
+        applies: Device::may_have_fxc,
+        avoid: Avoid::UnrollingInUsersShaders,
+        reason: "FXC takes minutes over a workgroup sort of ten pairs a thread",
     },
     Rule {
         applies: |device| device.info.backend == Backend::Dx12,
@@ -126,6 +131,10 @@ impl Device {
         }
     }
 
+    pub fn unrolls_users_shaders(&self) -> bool {
+        !self.avoids(Avoid::UnrollingInUsersShaders)
+    }
+
     fn reason_to(&self, avoid: Avoid) -> Option<&'static str> {
         RULES
             .iter()
@@ -139,6 +148,11 @@ impl Device {
 
     fn has_subgroups(&self) -> bool {
         self.features.contains(Features::SUBGROUP)
+    }
+
+    /// wgpu does not say which compiler it has, but only DXC gives subgroups.
+    fn may_have_fxc(&self) -> bool {
+        self.info.backend == Backend::Dx12 && !self.has_subgroups()
     }
 
     fn is_apple_silicon(&self) -> bool {

@@ -32,7 +32,7 @@ mod scratch;
 mod shipped;
 mod sorter;
 #[cfg(test)]
-#[expect(dead_code, reason = "shared with the other tests")]
+#[allow(dead_code, reason = "shared with the other tests")]
 #[path = "../../tests/support/gpu.rs"]
 mod test_gpu;
 #[doc(hidden)]

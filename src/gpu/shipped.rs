@@ -126,16 +126,17 @@ fn shaders(tunings: &[Tuning]) -> Vec<Shader> {
         #import bevy_gpu_sort::workgroup::thread::Invocation
         @group(0) @binding(0) var<storage, read_write> crowding: array<u32>;
 
-        @compute @workgroup_size(256)
+        @compute @workgroup_size(64)
         fn main(invocation: Invocation, @builtin(global_invocation_id) id: vec3<u32>) {
             var query = neighbours_begin(vec3(sorted_depth(id.x)), 2.0);
             while neighbours_next(&query) { sort_store(id.x, query.index, sorted_id(id.x)); }
             workgroup_sort(invocation, sorted_count(), 0u, 32u);
             crowding[id.x] = sort_load(id.x).y;
         }";
-    let shape = Shape { threads: 256, items: 2 };
+    let shape = Shape { threads: 64, items: 20 };
     let users = Variant::new("user", Checks::All)
         .workgroup(&Tuning::baseline(Subgroups::None), shape, shape.scanned_tile())
+        .flag("SORT_ROLLED", tunings[0].small.is_empty())
         .number("GRID_BIND_GROUP", 1)
         .number("SORTED_BIND_GROUP", 2);
     let module = compose_users(user, &Vec::from_iter(users.defs())).unwrap();

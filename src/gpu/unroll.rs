@@ -2,6 +2,7 @@
 //!
 //! A thread's arrays stay in registers only if every loop over them is unrolled. Drivers do that for
 //! short loops but not for long ones, and then the arrays go to memory at twice the run time.
+//! The shader def `SORT_ROLLED` keeps the loops, for a compiler that cannot cope with so much code.
 
 /// The most `ITEMS` that a kernel can have.
 pub(crate) const MAX_ITEMS: u32 = 20;
@@ -33,7 +34,7 @@ pub(crate) fn unroll(source: &str) -> String {
             )
         };
         output += &format!(
-            "switch 0 {{ default: {{\n{}}} }}\n",
+            "#ifdef SORT_ROLLED\n{header}\n{body}\n}}\n#else\nswitch 0 {{ default: {{\n{}}} }}\n#endif\n",
             (0..MAX_ITEMS).map(step).collect::<String>()
         );
     }

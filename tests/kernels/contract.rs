@@ -1,6 +1,9 @@
 //! The ordering contract, on every engine.
 
-use bevy_gpu_sort::{Order, SortSpec, gpu::SortBuffers};
+use bevy_gpu_sort::{
+    Order, SortSpec,
+    gpu::{SortBuffers, tuning::Tuning},
+};
 use fastrand::Rng;
 
 use crate::{
@@ -25,6 +28,12 @@ const SPECIAL_KEYS: [u32; 14] = [
     0xbf80_0000, // −1.0
 ];
 
+/// The sample sort is not forced on a device that never gets it, as with FXC.
+fn every_path() -> impl Iterator<Item = &'static Engine> {
+    let has_sample_sort = !Tuning::for_device(&FULL.device).sample.is_empty();
+    engines::all().filter(move |engine| has_sample_sort || engine.name.ends_with("radix"))
+}
+
 #[test]
 fn zeros_tie_and_nans_come_last_in_both_directions() {
     let keys = [f32::NAN, 0.0, -0.0, 0.0, -f32::NAN, f32::INFINITY, f32::NEG_INFINITY];
@@ -44,7 +53,7 @@ fn special_keys_come_back_bit_for_bit_on_every_path() {
     for key in [KeyType::U32, KeyType::I32, KeyType::F32] {
         for order in [Order::Ascending, Order::Descending] {
             let keys = (0..9_000).map(|_| rng.choice(SPECIAL_KEYS).unwrap()).collect();
-            Case::new(Options { key, order, ..PAIRS }, keys).check(engines::all());
+            Case::new(Options { key, order, ..PAIRS }, keys).check(every_path());
         }
     }
 }
@@ -69,7 +78,7 @@ fn random_sorts_equal_the_standard_stable_sort() {
     for _ in 0..40 {
         for capacities in [0..=256, 9_000..=16_000] {
             let capacity = rng.u32(capacities);
-            random_case(&mut rng, capacity).check(engines::all());
+            random_case(&mut rng, capacity).check(every_path());
         }
     }
 }
@@ -99,7 +108,7 @@ fn counts_at_every_tile_edge_leave_the_tail_untouched() {
     let edges = (0..=30).flat_map(|tiles| [256 * tiles, 256 * tiles + 1, 256 * tiles + 255]);
     for edge in edges {
         let count = if rng.bool() { Count::Cpu(edge) } else { Count::Gpu(edge) };
-        Case::new(Options { count, ..PAIRS }, keys.clone()).check(engines::all());
+        Case::new(Options { count, ..PAIRS }, keys.clone()).check(every_path());
     }
 }
 
@@ -107,7 +116,7 @@ fn counts_at_every_tile_edge_leave_the_tail_untouched() {
 fn large_and_small_capacities_at_each_change_of_plan() {
     let mut rng = Rng::with_seed(4);
     for engine in &*DEFAULTS {
-        let tuning = bevy_gpu_sort::gpu::tuning::Tuning::for_device(&engine.gpu.device);
+        let tuning = Tuning::for_device(&engine.gpu.device);
         let small = tuning.small.iter().map(|shape| shape.tile());
         let large = tuning.sample.iter().map(|row| row.up_to).filter(|&edge| edge <= 1 << 20);
         for capacity in small.chain(large).flat_map(|edge| [edge, edge + 1]).chain([0, 1, 2]) {
@@ -121,7 +130,7 @@ fn a_gpu_count_past_the_capacity_is_clamped() {
     let mut rng = Rng::with_seed(5);
     for (capacity, count) in [(100, 101), (10_000, 10_001), (10_000, u32::MAX)] {
         let options = Options { count: Count::Gpu(count), ..PAIRS };
-        Case::new(options, random_keys(&mut rng, capacity, 1)).check(engines::all());
+        Case::new(options, random_keys(&mut rng, capacity, 1)).check(every_path());
     }
 }
 
@@ -139,7 +148,7 @@ fn patterned_keys_sort_on_every_path() {
     ];
     for pattern in patterns {
         for length in [250, 1_700, 15_000] {
-            Case::new(PAIRS, (0..length).map(pattern).collect()).check(engines::all());
+            Case::new(PAIRS, (0..length).map(pattern).collect()).check(every_path());
         }
     }
 }
@@ -167,7 +176,7 @@ fn large_input_past_65535_workgroups_of_256() {
 #[test]
 fn two_sorts_with_different_counts_in_one_pass_are_both_right() {
     let mut rng = Rng::with_seed(8);
-    for engine in engines::all() {
+    for engine in every_path() {
         let counts = [11_000, 7_001];
         let cases = counts.map(|count| {
             Case::new(

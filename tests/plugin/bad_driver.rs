@@ -40,7 +40,9 @@ fn each_path_that_fails_gives_way_to_the_next_with_one_warning() {
             let with_subgroups = format!("{ENTER}\n#ifdef SORT_SUBGROUPS\n{DO_NOTHING}\n#endif\n");
             sabotaged(device, &[(SMALL, ENTER, DO_NOTHING), (SCATTER, ENTER, &with_subgroups)])
         }),
-        (false, |device| sabotaged(device, &[(SMALL, ENTER, DO_NOTHING), (SCATTER, ENTER, DO_NOTHING)])),
+        (false, |device| {
+            sabotaged(device, &[(SMALL, ENTER, DO_NOTHING), (SCATTER, ENTER, DO_NOTHING)])
+        }),
     ];
     for (index, (has_a_path, sorter)) in drivers.into_iter().enumerate() {
         let mut scene = Scene::with(index % 2 == 0, default(), |app| {
