@@ -10,7 +10,7 @@ use bevy_gpu_sort::{
 use crate::{
     gameplay::await_order,
     headless,
-    scene::{BLUE, GREEN, LOG, RED, Scene, at, glass},
+    scene::{BLUE, GREEN, RED, Scene, at, glass, logged},
 };
 
 const SMALL: &str = "kernels/small.wgsl";
@@ -35,7 +35,7 @@ fn sabotaged(device: &wgpu::Device, edits: &[(&str, &str, &str)]) -> Result<Sort
 fn each_path_that_fails_gives_way_to_the_next_with_one_warning() {
     let drivers: [(_, fn(&_) -> _); 4] = [
         (true, |device| sabotaged(device, &[(SMALL, ENTER, DO_NOTHING)])),
-        (true, |device| sabotaged(device, &[(SMALL, "size(THREADS)", "size(THREADS * 64u)")])),
+        (true, |device| sabotaged(device, &[(SMALL, "size(THREADS)", "size(THREADS * 8u)")])),
         (true, |device| {
             let with_subgroups = format!("{ENTER}\n#ifdef SORT_SUBGROUPS\n{DO_NOTHING}\n#endif\n");
             sabotaged(device, &[(SMALL, ENTER, DO_NOTHING), (SCATTER, ENTER, &with_subgroups)])
@@ -83,6 +83,6 @@ fn each_path_that_fails_gives_way_to_the_next_with_one_warning() {
         }
         let adapter = headless::gpu(scene.world()).device.adapter_info().name;
         let warning = format!("On {adapter}, slower kernels take over");
-        assert_eq!(LOG.lock().unwrap().matches(&warning).count(), index + 1);
+        assert_eq!(logged(&[&warning]), index + 1);
     }
 }

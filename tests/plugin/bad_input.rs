@@ -3,7 +3,7 @@
 use bevy::{prelude::*, render::storage::ShaderBuffer};
 use bevy_gpu_sort::{SortError, prelude::*};
 
-use crate::scene::{GREEN, LOG, Puff, RED, Scene, billboards, puff, source};
+use crate::scene::{GREEN, Puff, RED, Scene, billboards, logged, puff, source};
 
 #[test]
 fn each_bad_emitter_gets_its_error_and_disturbs_no_other() {
@@ -67,7 +67,7 @@ fn each_bad_emitter_gets_its_error_and_disturbs_no_other() {
         );
         assert_eq!(scene.error(*emitter).as_ref(), frame.errors.get(emitter));
     }
-    assert_eq!(LOG.lock().unwrap().matches("a particle has 4567 bytes").count(), 1);
+    assert_eq!(logged(&["a particle has 4567 bytes"]), 1);
 
     scene.entity(emitters[0]).insert(plain().range(0..1));
     let frame = scene.frame();
@@ -151,10 +151,7 @@ fn a_component_that_can_do_nothing_where_it_stands_says_once_what_to_change() {
     };
     for (entity, cure) in cures {
         assert!(says(&scene, entity, cure), "{cure}");
-        let log = LOG.lock().unwrap().clone();
-        let about_it =
-            log.lines().filter(|line| line.contains(&format!(" {entity} ")) && line.contains(cure));
-        assert_eq!(about_it.count(), 1, "{cure}");
+        assert_eq!(logged(&[&format!(" {entity} "), cure]), 1, "{cure}");
     }
 
     let (emitter, camera) = (scene.emitter(&[puff(2.0, RED)]), scene.camera);
@@ -168,7 +165,7 @@ fn a_component_that_can_do_nothing_where_it_stands_says_once_what_to_change() {
 #[test]
 fn a_running_app_without_the_plugin_is_told_to_add_it() {
     crate::scene::start_log();
-    let is_told = || LOG.lock().unwrap().contains("add `GpuSortPlugin`");
+    let is_told = || logged(&["add `GpuSortPlugin`"]) > 0;
     let mut app = App::new();
     app.world_mut().spawn(DepthSorted);
     assert!(!is_told());

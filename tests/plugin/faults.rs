@@ -16,7 +16,7 @@ use bevy_gpu_sort::{BufferSort, BuffersSorted, GpuSortDiagnostics, NoOrder, Sort
 use crate::{
     gameplay::await_order,
     headless,
-    scene::{self, BLUE, GREEN, LOG, RED, Scene, WHITE, at, glass, other_glass, puff},
+    scene::{self, BLUE, GREEN, RED, Scene, WHITE, at, glass, logged, other_glass, puff},
 };
 
 /// Destroys the device at the end of the next frame, which is when a driver would report its loss.
@@ -127,9 +127,7 @@ fn without_compute_shaders_meshes_and_gameplay_are_ordered_on_the_cpu() {
     assert_eq!([view.entities, view.particles], [const { Err(NoOrder::NotReady) }; 2]);
     assert_eq!(await_order(&mut scene, origin), [(green, 3.0), (red, 5.0)]);
     assert_eq!(scene.count(GpuSortDiagnostics::MESHES_WITHOUT_GPU), 2);
-    let log = LOG.lock().unwrap().clone();
-    let warnings: Vec<_> = log.lines().filter(|line| line.contains("No GPU sorting: ")).collect();
-    assert!(matches!(warnings[..], [line] if line.contains("Particles")), "{warnings:?}");
+    assert_eq!([logged(&["No GPU sorting: "]), logged(&["No GPU sorting: ", "Particles"])], [1, 1]);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use bevy::{diagnostic::FrameCount, prelude::*};
 use bevy_gpu_sort::{Order, prelude::*};
 use fastrand::Rng;
 
-use crate::scene::{LOG, Scene, at, start_log};
+use crate::scene::{Scene, at, logged, start_log};
 
 #[derive(Component)]
 struct Enemy;
@@ -219,7 +219,7 @@ fn without_a_render_app_every_origin_sorts_on_the_cpu() {
     for origin in origins {
         assert_eq!(order(&app, origin), Some(vec![(late, 2.0), (early, 3.0)]));
     }
-    assert_eq!(LOG.lock().unwrap().matches("there is no render app. Particles").count(), 1);
+    assert_eq!(logged(&["there is no render app. Particles"]), 1);
 }
 
 #[test]

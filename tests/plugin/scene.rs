@@ -34,7 +34,13 @@ pub const BLUE: LinearRgba = LinearRgba::new(0.0, 0.0, 1.0, 0.5);
 pub const WHITE: LinearRgba = LinearRgba::new(1.0, 1.0, 1.0, 0.5);
 
 /// The warnings and errors of all tests.
-pub static LOG: Mutex<String> = Mutex::new(String::new());
+static LOG: Mutex<String> = Mutex::new(String::new());
+
+/// How many lines of the log have all of these texts.
+pub fn logged(texts: &[&str]) -> usize {
+    let log = LOG.lock().unwrap();
+    log.lines().filter(|line| texts.iter().all(|text| line.contains(text))).count()
+}
 
 pub fn start_log() {
     static STARTED: Once = Once::new();

@@ -1,6 +1,6 @@
 // Draws sorted particles as camera-facing squares.
 
-#import bevy_gpu_sort::common::particle::{ADDITIVE, BILLBOARD, LAYER_MASK, Look, TURN}
+#import bevy_gpu_sort::common::particle::{ADDITIVE, LAYER_MASK, Look, TURN}
 #import bevy_pbr::mesh_view_bindings::view
 #ifdef TONEMAP_IN_SHADER
 #import bevy_core_pipeline::tonemapping::tone_mapping
@@ -34,7 +34,7 @@ fn vertex(@builtin(vertex_index) index: u32) -> Corner {
     let turned = mat2x2(cos(angle), sin(angle), -sin(angle), cos(angle)) * toward_corner;
     let across = normalize(view.world_from_view[0].xyz) * turned.x + normalize(view.world_from_view[1].xyz) * turned.y;
     // Particles that their owner draws shrink to nothing.
-    let radius = select(0.0, sphere.w, (look.style & BILLBOARD) != 0u);
+    let radius = max(sphere.w, 0.0);
 
     let center = transforms[owners[id]] * vec4(sphere.xyz, 1.0);
     let position = view.clip_from_world * vec4(center.xyz + across * radius, 1.0);

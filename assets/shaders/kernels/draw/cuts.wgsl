@@ -1,9 +1,9 @@
 // Finds the (key, id) at which each part of a view's lanes starts. The order here is that of its entities.
 
-#import bevy_gpu_sort::common::key::{LAST_KEY, comes_before}
+#import bevy_gpu_sort::common::key::comes_before
 #import bevy_gpu_sort::common::math::div_ceil
 #import bevy_gpu_sort::common::view::{Viewpoint, depth_key}
-#import bevy_gpu_sort::kernels::draw::order::{order_ids, order_keys, rank_of}
+#import bevy_gpu_sort::kernels::draw::order::{END, START, element, ranks_of}
 #import bevy_gpu_sort::workgroup::thread::THREADS
 
 struct Params {
@@ -34,7 +34,7 @@ fn later(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
 // The CPU may round two cutters into the other order. A running maximum keeps the cuts from going
 // backwards, which would draw something twice.
 fn cut_at_cutters(thread: u32) {
-    var latest = vec2(0u);
+    var latest = START;
     for (var first = 0u; first < params.cutters; first += THREADS) {
         let index = min(first + thread, params.cutters - 1u);
         let cutter = cutters[index];
@@ -56,21 +56,17 @@ fn cut_at_cutters(thread: u32) {
 fn cut_at_slice(part: u32) -> vec2<u32> {
     let slice = part % params.slices;
     let next_cutter = cuts[part - slice + params.slices];
-    let start = rank_of(cuts[part - slice], true);
-    let end = rank_of(next_cutter, true);
-    let rank = start + slice * div_ceil(end - start, params.slices);
-    if rank >= end {
-        return next_cutter;
-    }
-    return vec2(order_keys[rank], order_ids[rank]);
+    let ranks = ranks_of(cuts[part - slice], next_cutter, true);
+    let rank = ranks.x + slice * div_ceil(ranks.y - ranks.x, params.slices);
+    return select(next_cutter, element(rank, true), rank < ranks.y);
 }
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(local_invocation_index) thread: u32) {
     let parts = (params.cutters + 1u) * params.slices;
     if thread == 0u {
-        cuts[0] = vec2(0u);
-        cuts[parts] = vec2(LAST_KEY);
+        cuts[0] = START;
+        cuts[parts] = END;
     }
     cut_at_cutters(thread);
     storageBarrier();

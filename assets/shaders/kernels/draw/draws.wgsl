@@ -1,7 +1,7 @@
 // Writes the indirect draw of each part of the lanes that draw one order.
 
 #import bevy_gpu_sort::common::key::comes_before
-#import bevy_gpu_sort::kernels::draw::order::{order_args, rank_of}
+#import bevy_gpu_sort::kernels::draw::order::ranks_of
 #import bevy_gpu_sort::kernels::draw::types::{Draw, Geometry, Lanes, NONE, draw_args}
 #import bevy_gpu_sort::workgroup::thread::THREADS
 
@@ -15,27 +15,34 @@
 @group(0) @binding(4) var<storage, read> picked_ranks: array<u32>;
 @group(0) @binding(5) var<uniform> picked_args: vec2<u32>;
 
-fn first_element(lane: u32, part: u32) -> u32 {
-    let first = vec2(lane + 1u, rank_of(cuts[part], true));
-    var range = vec2(0u, picked_args.y);
-    while range.x < range.y {
-        let middle = range.x + (range.y - range.x) / 2u;
-        let earlier = comes_before(vec2(picked_lanes[middle], picked_ranks[middle]), first);
-        range = select(vec2(range.x, middle), vec2(middle + 1u, range.y), earlier);
+fn is_picked_before(element: u32, lane: u32, rank: u32) -> bool {
+    return comes_before(vec2(picked_lanes[element], picked_ranks[element]), vec2(lane + 1u, rank));
+}
+
+// Where a part's elements start and end.
+fn elements_of(lane: u32, part: u32) -> vec2<u32> {
+    let ranks = ranks_of(cuts[part], cuts[part + 1u], true);
+    var low = vec2(0u);
+    var high = vec2(picked_args.y);
+    while any(low < high) {
+        let middle = low + (high - low) / 2u;
+        let earlier = vec2(is_picked_before(middle.x, lane, ranks.x), is_picked_before(middle.y, lane, ranks.y));
+        low = select(low, middle + 1u, earlier & (low < high));
+        high = select(middle, high, earlier);
     }
-    return range.x;
+    return low;
 }
 #else
-fn first_element(lane: u32, part: u32) -> u32 {
-    // The last part also takes what ties with the end.
-    return select(rank_of(cuts[part], false), order_args.y, part == lanes.parts);
+fn elements_of(lane: u32, part: u32) -> vec2<u32> {
+    return ranks_of(cuts[part], cuts[part + 1u], false);
 }
 #endif
 
 fn draw_of(index: u32, part: u32) -> Draw {
     let lane = lanes.all[index];
-    let start = first_element(index, part);
-    let count = first_element(index, part + 1u) - start;
+    let elements = elements_of(index, part);
+    let start = elements.x;
+    let count = elements.y - start;
     if lane.is_instanced == 0u {
         let each = lane.geometry;
         let together = Geometry(each.count * count, each.first + each.count * start, each.base_vertex);

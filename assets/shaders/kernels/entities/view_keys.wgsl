@@ -25,9 +25,8 @@ fn key_of(id: u32) -> u32 {
     let away = length(select(translation, center, range.from_center != 0u));
     let shows = away >= range.start && away < range.end && sees(view, center, entity.radius);
 
-    var offset = center;
-    if (entity.audience & HAS_SORT_POINT) != 0u {
-        offset = offset_of(sort_points[id], view.eye);
-    }
+    // A branch would keep a thread from waiting for all its entities' loads at once.
+    let has_point = (entity.audience & HAS_SORT_POINT) != 0u;
+    let offset = select(center, offset_of(sort_points[select(0u, id, has_point)], view.eye), has_point);
     return select(CULLED, depth_key(view.ruler, offset, biases[id]), shows);
 }

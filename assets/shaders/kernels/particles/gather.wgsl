@@ -36,7 +36,7 @@ struct Emitter {
 @group(0) @binding(0) var<uniform> batch: vec2<u32>;
 @group(0) @binding(1) var<storage, read> emitters: array<Emitter>;
 @group(0) @binding(2) var<storage, read_write> owners: array<u32>;
-// A centre in the emitter's space, and a radius in the world's.
+// A centre in the emitter's space, and a radius in the world's, which is negative for what is no billboard.
 @group(0) @binding(3) var<storage, read_write> spheres: array<vec4<f32>>;
 @group(0) @binding(4) var<storage, read_write> looks: array<Look>;
 
@@ -93,8 +93,11 @@ fn gather(emitter: Emitter, entry: u32) {
     let size = abs(emitter.size * read_or(particle, emitter.size_offset, 1.0));
     let id = emitter.first_id + index;
     owners[id] = emitter.number;
-    spheres[id] = vec4(position, select(size, size * HALF_DIAGONAL, (emitter.style & BILLBOARD) != 0u));
-    looks[id] = look_of(emitter, particle);
+    let is_billboard = (emitter.style & BILLBOARD) != 0u;
+    spheres[id] = vec4(position, size * select(-1.0, HALF_DIAGONAL, is_billboard));
+    if is_billboard || emitter.field_offset != ABSENT {
+        looks[id] = look_of(emitter, particle);
+    }
 }
 
 @compute @workgroup_size(THREADS)

@@ -50,11 +50,13 @@ fn key_of(id: u32) -> u32 {
     let owner = owners[id];
     let placement = placements[owner];
     let sphere = spheres[id];
-    let offset = (transforms[owner] * vec4(sphere.xyz - placement.anchor, 0.0)).xyz + placement.anchor_offset;
-    if !sees(view, offset, sphere.w) {
+    let axes = mat3x3(transforms[owner][0].xyz, transforms[owner][1].xyz, transforms[owner][2].xyz);
+    let offset = axes * (sphere.xyz - placement.anchor) + placement.anchor_offset;
+    let is_seen = sees(view, offset, abs(sphere.w));
+#ifdef OWN_KEYS
+    if !is_seen {
         return CULLED;
     }
-#ifdef OWN_KEYS
     if placement.mode == BY_FUNCTION {
         return custom_keys[id];
     }
@@ -63,6 +65,6 @@ fn key_of(id: u32) -> u32 {
     }
     return select(CULLED, encode_float(looks[id].field, placement.flip), placement.mode == BY_FIELD);
 #else
-    return select(CULLED, depth_key(view.ruler, offset, placement.bias), placement.mode == BY_CAMERA);
+    return select(CULLED, depth_key(view.ruler, offset, placement.bias), is_seen & (placement.mode == BY_CAMERA));
 #endif
 }
