@@ -71,17 +71,19 @@ impl Plan {
         Self::sort(&SortSpec { capacity, segments, ..spec }, context)
     }
 
-    /// This checkable plan with the same kernels, at the least capacity that holds a whole input.
+    /// This checkable plan with the same kernels, at a capacity as near as can be to the longest input.
+    /// The verdict then holds for all plans with those kernels, and a huge sort's check stays small.
     pub(super) fn resized_for_check(self, limits: &wgpu::Limits) -> Self {
-        let kernels: HashSet<_> = self.variants().collect();
-        let first = MOST_ELEMENTS.next_power_of_two();
-        let larger =
-            |capacity: &u32| capacity.checked_mul(2).filter(|&next| next < self.spec.capacity);
-        let mut plans = successors(Some(first), larger)
-            .filter_map(|capacity| self.checkable(capacity, limits).ok());
-        let is_cheap = u64::from(first) * u64::from(self.bytes_each()) <= MOST_BYTES.into();
-        let may_resize = is_cheap || self.spec.capacity > first;
-        let resized = plans.find(|plan| may_resize && kernels == plan.variants().collect());
+        let (own, kernels) = (self.spec.capacity, self.variants().collect::<HashSet<_>>());
+        let nearer_own = |&capacity: &u32| match capacity > own {
+            true => Some(capacity / 2).filter(|&next| next > own),
+            false => capacity.checked_mul(2).filter(|&next| next < own),
+        };
+        let most = own.max(MOST_BYTES / self.bytes_each());
+        let resized = successors(Some(MOST_ELEMENTS.next_power_of_two()), nearer_own)
+            .filter(|&capacity| capacity <= most)
+            .filter_map(|capacity| self.checkable(capacity, limits).ok())
+            .find(|plan| kernels == plan.variants().collect());
         resized.unwrap_or(self)
     }
 
