@@ -53,12 +53,13 @@ set_up_windows() {
     fi
 }
 
-# Runs a program that lies beside the compilers. Wine's DX12 runs on lavapipe.
+# Runs a program that lies beside the compilers. Wine's DX12 runs on lavapipe. It cannot run the indirect
+# commands that wgpu makes when it validates them.
 in_wine() {
     in_trixie WINEPREFIX="$windows/prefix" WINEDEBUG=-all WINE_D3D_CONFIG=renderer=vulkan \
         WINEDLLOVERRIDES='mscoree,mshtml=;d3dcompiler_47=n' VK_DRIVER_FILES=$icds/lvp_icd.json \
-        WGPU_BACKEND=dx12 WGPU_DX12_COMPILER=fxc WGPU_DEBUG=0 WGPU_VALIDATION=0 RUST_MIN_STACK=16000000 \
-        xvfb-run --auto-servernum wine "$windows/$1" "${@:2}"
+        WGPU_BACKEND=dx12 WGPU_DX12_COMPILER=fxc WGPU_DEBUG=0 WGPU_VALIDATION=0 WGPU_VALIDATION_INDIRECT_CALL=0 \
+        RUST_MIN_STACK=16000000 xvfb-run --auto-servernum wine "$windows/$1" "${@:2}"
 }
 
 compile_hlsl() {
@@ -129,6 +130,6 @@ part_sync() {
 # `paths` is about the sorts that FXC does not get.
 part_dx12() { windows_tests kernels --skip large_ --skip paths:: "${filters[@]}"; }
 
-part_dx12_frame() { windows_tests web marked_meshes_and_particles; }
+part_dx12_frame() { windows_tests web --ignored under_wine; }
 
 run_parts "targets dxc fxc amd swiftshader gl sync dx12 dx12_frame" "$@"

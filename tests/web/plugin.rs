@@ -139,6 +139,19 @@ async fn marked_meshes_and_particles_are_drawn_in_order() {
     page.assert_layers(&[&layers[..], &[BLUE]].concat()).await;
 }
 
+/// Every indirect draw here starts at its first element. On DX12, wgpu passes any other start in root
+/// constants, which Wine's indirect commands lack.
+#[async_test]
+#[ignore = "the test above covers it everywhere else"]
+async fn under_wine_meshes_and_the_particles_before_them_are_drawn_in_order() {
+    let mut page = Page::new(wgpu::Backends::DX12).await;
+    page.check_meshes_and_gameplay().await;
+    assert!(page.count(GpuSortDiagnostics::MESHES_ON_GPU) > 0);
+    page.emitter(&[1.0, 2.0], GREEN, ParticleKey::Camera);
+    page.emitter(&[1.5], RED, ParticleKey::Camera);
+    page.assert_layers(&[RED, GREEN, BLUE, GREEN, RED, GREEN]).await;
+}
+
 #[async_test]
 #[ignore = "needs Bevy built for WebGL2"]
 async fn on_webgl2_meshes_and_gameplay_are_ordered_on_the_cpu() {
