@@ -14,6 +14,8 @@ mod sorts;
 mod timer;
 #[path = "../../tests/support/user_shader.rs"]
 mod user_shader;
+#[path = "../sort/variant.rs"]
+mod variant;
 
 use bevy_gpu_sort::gpu::Sorter;
 
@@ -22,12 +24,15 @@ use crate::{cub::Cub, gpu::Gpu, timer::Timer};
 /// Prints tab-separated rows of job, count, sorter and microseconds.
 #[derive(argh::FromArgs)]
 struct Args {
-    /// comma-separated: kinds, segments, layouts, grid, calls, cpu (default: all)
-    #[argh(option, default = "\"kinds,segments,layouts,grid,calls,cpu\".into()")]
+    /// comma-separated: kinds, comparator, segments, layouts, grid, calls, cpu (default: all)
+    #[argh(option, default = "\"kinds,comparator,segments,layouts,grid,calls,cpu\".into()")]
     jobs: String,
     /// comma-separated powers of two, for the counts
     #[argh(option, default = "\"14,16,18,20,22\".into()")]
     powers: String,
+    /// words that benches/sort/variant.rs explains
+    #[argh(option, default = "\"default\".into()")]
+    sorter: String,
     /// the program built from benches/cub.cu
     #[argh(option)]
     cub: Option<std::path::PathBuf>,
@@ -76,13 +81,14 @@ fn main() {
     let adapter = gpu::adapter();
     eprintln!("{}", adapter.get_info().name);
     let gpu = Timer::device(&adapter);
-    let (sorter, timer) = (Sorter::new(&gpu.device).unwrap(), Timer::new(&gpu));
+    let (sorter, timer) = (variant::sorter(&gpu.device, &args.sorter), Timer::new(&gpu));
     let mut bench = Bench { gpu, sorter, timer, cub: args.cub.as_deref().map(Cub::start) };
     for job in args.jobs.split(',') {
         for count in args.powers.split(',').map(|power| 1 << power.parse::<u32>().expect("a power"))
         {
             match job {
                 "kinds" => sorts::kinds(&mut bench, count),
+                "comparator" => sorts::comparator(&mut bench, count),
                 "segments" => sorts::segments(&mut bench, count),
                 "layouts" => layouts::run(&bench, count),
                 "calls" => calls::run(&bench, count),

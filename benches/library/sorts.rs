@@ -16,15 +16,20 @@ struct Job<'a> {
 pub fn kinds(bench: &mut Bench, count: usize) {
     let length = count as u32;
     let job = |name, spec, bits, has_values| Job { name, spec, bits, has_values, offsets: &[] };
-    let less = "alias Element = u32; fn less(a: Element, b: Element) -> bool { return a < b; }";
     run(bench, count, job("64-bit", SortSpec::pairs::<u64>(length), 64, true), |rng| rng.u64(..));
     for job in [
         job("keys-only", SortSpec::keys::<u32>(length), 32, false),
         job("16-bit", SortSpec::pairs::<u32>(length).bits(0..16), 16, true),
-        job("comparator", SortSpec::by_comparator(length, less).with_values(4), 32, true),
     ] {
         run(bench, count, job, |rng| rng.u32(..));
     }
+}
+
+pub fn comparator(bench: &mut Bench, count: usize) {
+    let less = "alias Element = u32; fn less(a: Element, b: Element) -> bool { return a < b; }";
+    let spec = SortSpec::by_comparator(count as u32, less).with_values(4);
+    let job = Job { name: "comparator", spec, bits: 32, has_values: true, offsets: &[] };
+    run(bench, count, job, |rng| rng.u32(..));
 }
 
 pub fn segments(bench: &mut Bench, count: usize) {

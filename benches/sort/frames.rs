@@ -31,6 +31,8 @@ pub struct Frames<'a> {
     /// The values of pairs are their indices too, which lets one check serve both.
     indices: wgpu::Buffer,
     capacity: u32,
+    /// Empty unless the sort is segmented.
+    pub offsets: Vec<u32>,
 }
 
 impl<'a> Frames<'a> {
@@ -50,11 +52,15 @@ impl<'a> Frames<'a> {
             gpu,
             args,
             timer,
-
             workload,
             frames: workload.frames.iter().map(frame).collect(),
             indices: gpu.upload(&(0..capacity).collect::<Vec<_>>()),
             capacity,
+            offsets: args.segments.map_or_else(Vec::new, |length| {
+                (0..=capacity.div_ceil(length.0))
+                    .map(|index| capacity.min(index * length.0))
+                    .collect()
+            }),
         }
     }
 
@@ -67,7 +73,11 @@ impl<'a> Frames<'a> {
             (Output::Indices, false) => SortSpec::indices::<u32>,
             (Output::Indices, true) => SortSpec::indices::<f32>,
         }(self.capacity);
-        let spec = spec.bits(0..self.args.bits);
+        let mut spec = spec.bits(0..self.args.bits);
+        let offsets = self.args.segments.map(|_| self.gpu.upload(&self.offsets));
+        if offsets.is_some() {
+            spec = spec.segments(self.offsets.len() as u32 - 1);
+        }
         let prepare = |frame: &Frame| {
             let mut buffers = SortBuffers::new(&frame.keys);
             if self.args.output != Output::Keys {
@@ -75,6 +85,9 @@ impl<'a> Frames<'a> {
             }
             if self.args.capacity.is_some() {
                 buffers = buffers.count(&frame.count, 0);
+            }
+            if let Some(offsets) = &offsets {
+                buffers = buffers.offsets(offsets);
             }
             sorter.prepare(&spec, buffers).unwrap_or_else(|error| panic!("{error}"))
         };
@@ -142,18 +155,23 @@ impl<'a> Frames<'a> {
     /// Panics unless every frame holds the stable sort of its input.
     pub fn check(&self, sorter: &str) {
         let mask = u32::MAX >> (32 - self.args.bits);
+        let segment = self.args.segments.map_or(u32::MAX, |length| length.0);
         crate::in_parallel(self.frames.iter().zip(&self.workload.frames), |(frame, input)| {
             let keys = &self.gpu.download::<u32>(&frame.keys)[..input.len()];
             let is_right = if self.args.output == Output::Keys {
                 let mut expected = input.clone();
-                radsort::sort_by_key(&mut expected, |key| key & mask);
+                for keys in expected.chunks_mut(segment as usize) {
+                    radsort::sort_by_key(keys, |key| key & mask);
+                }
                 keys == expected
             } else {
                 // Pairs that strictly ascend and all come from the input can only be its stable sort.
                 let values: Vec<u32> = self.gpu.download(&frame.values);
                 let pairs = || keys.iter().zip(&values);
                 pairs().all(|(key, &index)| input.get(index as usize) == Some(key))
-                    && pairs().map(|(key, index)| (key & mask, index)).is_sorted_by(|a, b| a < b)
+                    && pairs()
+                        .map(|(key, index)| (index / segment, key & mask, index))
+                        .is_sorted_by(|a, b| a < b)
             };
             assert!(is_right, "{sorter} sorted {} keys wrongly", input.len());
         });

@@ -5,6 +5,8 @@ mod cub;
 mod frames;
 #[path = "../../tests/support/gpu.rs"]
 mod gpu;
+#[path = "../../tests/support/hard_keys.rs"]
+mod hard_keys;
 #[path = "../../tests/support/timer.rs"]
 mod timer;
 mod variant;
@@ -34,6 +36,9 @@ struct Args {
     /// sort by this many low bits
     #[argh(option, default = "32")]
     bits: u32,
+    /// sort segments of this length, each by itself
+    #[argh(option)]
+    segments: Option<Size>,
     /// take the count from the GPU, in a sort of this capacity
     #[argh(option)]
     capacity: Option<Size>,
@@ -116,8 +121,8 @@ fn main() {
     let mut cub = args.cub.as_deref().map(Cub::start);
     let points = args.points.as_deref().map(workload::read_points).unwrap_or_default();
     let kinds = args.keys.clone().unwrap_or_else(|| match args.points {
-        Some(_) => [workload::NAMES, workload::POINT_NAMES].join(","),
-        None => workload::NAMES.to_owned(),
+        Some(_) => [workload::NAMES, hard_keys::NAMES, workload::POINT_NAMES].join(","),
+        None => [workload::NAMES, hard_keys::NAMES].join(","),
     });
 
     for kind in kinds.split(',') {
@@ -154,7 +159,7 @@ fn main() {
                 }
             }
             times.extend(cub.iter_mut().flat_map(|cub| {
-                cub.time(&workload.frames, args.bits, args.output != Output::Keys, &[])
+                cub.time(&workload.frames, args.bits, args.output != Output::Keys, &frames.offsets)
             }));
             report(&args, kind, count, &times);
         }

@@ -4,15 +4,22 @@ use std::path::Path;
 
 use bevy_gpu_sort::gpu::{
     Sorter,
-    tuning::{LevelTuning, SampleTuning, Shape, Subgroups, Tuning},
+    tuning::{
+        FinishTuning, LevelTuning, RankedTuning, SampleTuning, SegmentedTuning, Shape, Subgroups,
+        Tuning,
+    },
 };
 
 /// Builds a sorter from a name and then words that change the device's tuning:
 ///
 /// - `radix`: radix passes only; `portable`: the tuning for default limits, without subgroups
-/// - `padded=true`, `radix_items=15`, `radix_blocks=1024`, `max_workgroups=4096`, `small=1024x4`
-/// - `first=LEVEL second=LEVEL finish=512x5`: one sample sort for all sizes, where a level is
-///   `choose,partition,bucket size,samples per bucket`, as in `1024x2,512x4,1024,8`
+/// - `padded=true`, `radix_items=15`, `radix_blocks=1024`, `max_workgroups=4096`, `small=1024x4`,
+///   `merge=256x9`
+/// - `seed=0`: the sample that the crafted keys are made for, in place of a random one
+/// - `ranked=1024x1,256x4`: one ranked merge for all sizes
+/// - `first=LEVEL second=LEVEL finish=FINISH`: one sample sort for all sizes. A level lists the fields
+///   of `LevelTuning`, as in `1024x1,512x4,1024,4,8`, and `FINISH` those of `FinishTuning`
+/// - `long=LEVEL long_finish=FINISH max_leaves=512`: the same for long segments
 /// - `shaders=DIR`: files there replace those at the same path under `assets/shaders`
 pub fn sorter(device: &wgpu::Device, description: &str) -> Sorter {
     let mut tuning = Tuning::for_device(device);
@@ -27,19 +34,35 @@ pub fn sorter(device: &wgpu::Device, description: &str) -> Sorter {
             "radix_items" => tuning.radix_items = value.parse().unwrap(),
             "radix_blocks" => tuning.radix_blocks = value.parse().unwrap(),
             "max_workgroups" => tuning.max_workgroups = value.parse().unwrap(),
+            "merge" => tuning.merge = shape(value),
             "small" => tuning.small = vec![shape(value)],
+            "ranked" => {
+                let (tiles, join) = value.split_once(',').expect("two shapes");
+                tuning.ranked =
+                    vec![RankedTuning { up_to: u32::MAX, tiles: shape(tiles), join: shape(join) }];
+            }
             "first" => {
-                let first = level(value);
+                tuning.ranked.clear();
                 tuning.sample = vec![SampleTuning {
                     up_to: u32::MAX,
                     beats_passes: 1,
-                    first,
+                    first: level(value),
                     second: None,
-                    finish: first.choose,
+                    finish: tuning.sample[0].finish,
                 }];
             }
             "second" => tuning.sample[0].second = Some(level(value)),
-            "finish" => tuning.sample[0].finish = shape(value),
+            "finish" => tuning.sample[0].finish = finish(value),
+            "long" => {
+                tuning.segmented = vec![SegmentedTuning {
+                    up_to: u32::MAX,
+                    level: level(value),
+                    ..tuning.segmented[0]
+                }]
+            }
+            "long_finish" => tuning.segmented[0].finish = finish(value),
+            "max_leaves" => tuning.segmented[0].max_leaves = value.parse().unwrap(),
+            "seed" => tuning.seed = value.parse().unwrap(),
             "shaders" => shaders = Some(Path::new(value)),
             _ => panic!("`{name}` is no sorter and no tuning value"),
         }
@@ -62,7 +85,17 @@ fn level(text: &str) -> LevelTuning {
     LevelTuning {
         choose: shape(parts[0]),
         partition: shape(parts[1]),
-        bucket_size: parts[2].parse().unwrap(),
-        samples_per_bucket: parts[3].parse().unwrap(),
+        leaf_size: parts[2].parse().unwrap(),
+        samples_per_leaf: parts[3].parse().unwrap(),
+        cells_per_leaf: parts[4].parse().unwrap(),
+    }
+}
+
+fn finish(text: &str) -> FinishTuning {
+    let parts: Vec<_> = text.split(',').collect();
+    FinishTuning {
+        sort: shape(parts[0]),
+        window: parts[1].parse().unwrap(),
+        merge: shape(parts[2]),
     }
 }

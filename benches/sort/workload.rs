@@ -4,6 +4,8 @@ use std::path::Path;
 
 use fastrand::Rng;
 
+use crate::hard_keys;
+
 /// Depths from an orbiting camera make consecutive frames alike ("warm"); the rest are unrelated.
 pub const NAMES: &str = "depth,uniform,cuts,low-entropy,sorted,reversed,equal,two-values,outlier";
 /// These need a file of points.
@@ -40,7 +42,12 @@ impl Workload {
                 }
                 "equal" => vec![random(); count],
                 "two-values" => (0..count).map(|_| random() & 0x0100_0000).collect(),
-                _ => panic!("no keys are called `{name}`; choose from {NAMES},{POINT_NAMES}"),
+                _ => hard_keys::generate(name, count, rng).unwrap_or_else(|| {
+                    panic!(
+                        "no keys are called `{name}`; choose from {NAMES},{},{POINT_NAMES}",
+                        hard_keys::NAMES
+                    )
+                }),
             };
             match name {
                 "sorted" => radsort::sort(&mut keys),

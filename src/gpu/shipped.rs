@@ -34,14 +34,16 @@ fn variants(tuning: &Tuning) -> Vec<Variant> {
     let key = format!("{element} fn key(e: Element) -> f32 {{ return length(e.position); }}");
     let less = "fn less(a: Element, b: Element) -> bool { return a.rank < b.rank; }";
     let flavours = [SortSpec::pairs::<u32>, SortSpec::indices::<f32>, SortSpec::keys::<i32>];
-    let rows = tuning.sample.iter().map(|row| row.up_to);
+    let ranked = tuning.ranked.iter().map(|row| row.up_to);
+    let rows = ranked.chain(tuning.sample.iter().map(|row| row.up_to));
     let capacities = tuning.small.iter().map(|shape| shape.tile()).chain(rows);
     let mut specs = Vec::from_iter(
         capacities.chain([9_000]).flat_map(|capacity| flavours.map(|new| new(capacity))),
     );
+    let segmented = tuning.segmented.iter().map(|row| row.up_to.min(1 << 24));
+    specs.extend(segmented.map(|capacity| SortSpec::pairs::<f32>(capacity).segments(9)));
     specs.extend([
         SortSpec::pairs::<u32>(9_000).bits(0..8),
-        SortSpec::pairs::<f32>(9_000).segments(9),
         SortSpec::keys::<f64>(9).in_records(16, 8).with_values(8),
         SortSpec::keys::<f32>(9).key_function(&key),
         SortSpec::by_comparator(1 << 16, &format!("{element} {less}")).with_values(16),
@@ -220,6 +222,25 @@ fn every_variant_translates_to_hlsl_and_msl() {
             );
         }
     });
+}
+
+#[test]
+fn every_variant_fits_the_workgroup_memory_of_its_tuning() {
+    // wgpu does not check this, and a driver may run such a kernel anyway.
+    let tunings = [Subgroups::None, Subgroups::AnyWidth].into_iter().flat_map(|subgroups| {
+        [(Tuning::roomy(subgroups), 48 << 10), (Tuning::baseline(subgroups), 16 << 10)]
+    });
+    for (tuning, limit) in tunings {
+        for Shader { name, module, .. } in shaders(&[tuning]) {
+            let globals = module.global_variables.iter().map(|(_, global)| global);
+            let sizes = (globals.filter(|global| global.space == naga::AddressSpace::WorkGroup))
+                .map(|global| {
+                    module.types[global.ty].inner.size(module.to_ctx()).next_multiple_of(16)
+                });
+            let bytes: u32 = sizes.sum();
+            assert!(bytes <= limit, "{name} takes {bytes} bytes");
+        }
+    }
 }
 
 #[test]

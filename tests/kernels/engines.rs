@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use bevy_gpu_sort::gpu::{
     Sorter,
-    tuning::{LevelTuning, SampleTuning, Shape, Tuning},
+    tuning::{FinishTuning, LevelTuning, SampleTuning, Shape, Tuning},
 };
 use wgpu::{Features, Limits};
 
@@ -38,6 +38,8 @@ impl Engine {
         edit: impl Fn(&str, &str) -> String,
     ) -> Self {
         let mut tuning = Tuning::for_device(&gpu.device);
+        // Failures repeat, and crafted keys hit the sample.
+        tuning.seed = 0;
         retune(&mut tuning);
         Self {
             name,
@@ -57,24 +59,27 @@ pub fn radix_only(tuning: &mut Tuning) {
     tuning.radix_blocks = 3;
 }
 
-/// A sample sort with tiny tiles and few workgroups, whose levels have buckets of these sizes.
+/// A sample sort with tiny tiles and few workgroups, whose levels have leaves of these sizes.
 pub fn shrunken(first: u32, second: Option<u32>) -> impl Fn(&mut Tuning) {
-    let level = |bucket_size| LevelTuning {
+    let level = |leaf_size, cells_per_leaf| LevelTuning {
         choose: SHRUNKEN_TILE,
         partition: SHRUNKEN_TILE,
-        bucket_size,
-        samples_per_bucket: 8,
+        leaf_size,
+        samples_per_leaf: 8,
+        cells_per_leaf,
     };
+    let finish = FinishTuning { sort: SHRUNKEN_TILE, window: 200, merge: SHRUNKEN_TILE };
     move |tuning| {
         tuning.small = vec![SHRUNKEN_TILE];
+        tuning.ranked.clear();
         tuning.max_workgroups = 61;
         tuning.padded ^= true;
         tuning.sample = vec![SampleTuning {
             up_to: u32::MAX,
             beats_passes: 1,
-            first: level(first),
-            second: second.map(level),
-            finish: SHRUNKEN_TILE,
+            first: level(first, if second.is_some() { 1 } else { 3 }),
+            second: second.map(|leaf_size| level(leaf_size, 3)),
+            finish,
         }];
     }
 }
@@ -85,10 +90,11 @@ pub static DEFAULTS: LazyLock<[Engine; 2]> = LazyLock::new(|| {
 });
 
 /// The paths that users get only at sizes too large to test often.
-pub static FORCED: LazyLock<[Engine; 4]> = LazyLock::new(|| {
+pub static FORCED: LazyLock<[Engine; 5]> = LazyLock::new(|| {
     [
         Engine::new("full radix", &FULL, radix_only),
         Engine::new("baseline radix", &BASELINE, radix_only),
+        Engine::new("full one-level", &FULL, |tuning| tuning.ranked.clear()),
         Engine::new("full two-level", &FULL, shrunken(2048, Some(128))),
         Engine::new("baseline two-level", &BASELINE, shrunken(2048, Some(128))),
     ]

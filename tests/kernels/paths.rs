@@ -1,11 +1,15 @@
 //! Which path a sort takes, what it costs, and that each fallback works.
 
+mod hard_input;
+#[path = "../support/hard_keys.rs"]
+mod hard_keys;
+
 use bevy_gpu_sort::{SortSpec, gpu::tuning::Tuning};
 use fastrand::Rng;
 
 use crate::{
-    case::{Case, Options, PAIRS, Values, random_keys},
-    engines::{BASELINE, DEFAULTS, Engine, FORCED, FULL, shrunken},
+    case::{Case, Options, PAIRS, random_keys},
+    engines::{BASELINE, DEFAULTS, Engine, FORCED, FULL},
 };
 
 /// An engine in which `statement` does `instead`. If that spoils a result, the statement ran.
@@ -66,27 +70,6 @@ fn scratch_stays_within_its_stated_bounds() {
 }
 
 #[test]
-fn overfull_buckets_are_merged_in_the_same_sort() {
-    let keys = random_keys(&mut Rng::with_seed(2), 12_000, 2);
-    // Buckets of up to a dozen tiles, where one should hold them.
-    for (first, second) in [(1_500, None), (6_000, Some(1_000))] {
-        let engines =
-            [&*FULL, &*BASELINE].map(|gpu| Engine::new("overfull", gpu, shrunken(first, second)));
-        for values in [Values::None, Values::Given, Values::Indices] {
-            Case::new(Options { values, ..PAIRS }, keys.clone()).check(&engines);
-        }
-        let case = Case::new(PAIRS, keys.clone());
-        let no_merge = sabotaged(
-            shrunken(first, second),
-            "kernels/sample/finish.wgsl",
-            "merge_spilled(start, size);",
-            "",
-        );
-        assert!(case.run(&no_merge) != case.expected);
-    }
-}
-
-#[test]
 fn crowded_bins_are_split_and_others_are_not() {
     let spoiled_split = sabotaged(
         |_| (),
@@ -101,21 +84,6 @@ fn crowded_bins_are_split_and_others_are_not() {
     let with_outlier = Case::new(PAIRS, keys);
     with_outlier.check(&*DEFAULTS);
     assert!(with_outlier.run(&spoiled_split) != with_outlier.expected);
-}
-
-#[test]
-fn the_worst_possible_sample_still_gives_the_right_order() {
-    // Every splitter is the least possible, so the last bucket gets everything.
-    let worst = |second| {
-        sabotaged(
-            shrunken(1_000, second),
-            "kernels/sample/choose_first.wgsl",
-            "vec2(key, pick(picks, candidate))",
-            "vec2(0u)",
-        )
-    };
-    Case::new(PAIRS, random_keys(&mut Rng::with_seed(3), 8_000, 1))
-        .check(&[worst(None), worst(Some(128))]);
 }
 
 #[test]

@@ -15,6 +15,8 @@ struct Params {
     segments: u32,
     // The length of the sorted runs that a merge pass joins.
     run_length: u32,
+    // Chooses which elements are sampled.
+    seed: u32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

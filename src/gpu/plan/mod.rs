@@ -5,6 +5,7 @@ mod indirect;
 mod merge;
 mod plain;
 mod radix;
+mod ranked;
 mod sample;
 mod steps;
 

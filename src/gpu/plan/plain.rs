@@ -15,7 +15,7 @@ use crate::{
 /// Up to this count, one dispatch does the whole sort.
 pub(super) fn small_count(spec: &SortSpec, tuning: &Tuning) -> u32 {
     match spec.segments {
-        Some(_) => tuning.segmented.window(),
+        Some(_) => tuning.segmented[0].stretch(),
         None => tuning.small.last().map_or(0, |shape| shape.tile()),
     }
 }
@@ -48,7 +48,10 @@ impl Planner<'_> {
                 );
             }
             (_, Some(row)) if self.can_sample() && radix::passes(spec) >= row.beats_passes => {
-                self.sample_sort(row)
+                match tuning.ranked.iter().find(|row| spec.capacity <= row.up_to) {
+                    Some(row) => self.ranked_merge(row),
+                    None => self.sample_sort(row),
+                }
             }
             _ => self.radix_sort(),
         }

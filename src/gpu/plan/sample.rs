@@ -1,26 +1,30 @@
-//! The sample sort: one or two levels that choose splitters and partition, then a sort of each bucket.
+//! The sample sort: one or two levels that choose splitters and partition, a sort of each bucket, and
+//! merges for any cell that was too large for that.
 
-use super::steps::{Buffers, ELEMENTWISE, Planner, Workgroups};
-use crate::{
-    gpu::{
-        buffers::Slot,
-        tuning::{LevelTuning, SampleTuning, Shape},
-        variant::Variant,
-    },
-    spec::Values,
+use super::steps::{Buffers, Params, Planner, Step, Workgroups};
+use crate::gpu::{
+    buffers::Slot,
+    tuning::{FinishTuning, LevelTuning, SampleTuning, Shape},
+    variant::Variant,
 };
 
-/// The sizes of `Segment` and `TileJob` in `segment.wgsl`.
-const SEGMENT_WORDS: u32 = 3;
-const TILE_JOB_WORDS: u32 = 4;
-/// `CANDIDATES` in `choose_first.wgsl`.
-const CANDIDATES: u32 = 32;
+/// The sizes of `Job` in `segment.wgsl` and of `Chunk` in `chunks.wgsl`.
+const JOB_WORDS: u32 = 7;
+const CHUNK_WORDS: u32 = 3;
+/// `FEW` in `places.wgsl`.
+const FEW: u32 = 5;
+/// About as many as a large GPU has cores for.
+const FILLING_WORKGROUPS: u32 = 132;
+/// Merging workgroups usually find nothing to do, so there are few, which take up to this many chunks.
+const CHUNKS_EACH: u32 = 8;
 
 #[derive(Clone, Copy)]
 struct Level {
     tuning: LevelTuning,
+    /// There is a segment number for every so many elements, unless the input is the only segment.
+    spacing: Option<u32>,
     segments: u32,
-    /// The most buckets in a segment: a power of two.
+    /// The most leaves in a segment: a power of two.
     leaves: u32,
     elements: Slot,
     table: Slot,
@@ -30,6 +34,13 @@ struct Level {
 impl Level {
     fn tile(&self) -> u32 {
         self.tuning.partition.tile()
+    }
+
+    /// One for each number that the segments have when they are cut into parts of `size`.
+    fn workgroups(&self, size: u32, at_most: u32) -> Workgroups {
+        let each =
+            self.spacing.map_or(size, |spacing| size - (size * size).div_ceil(size + spacing));
+        Workgroups::one_for_every(each, at_most)
     }
 
     fn as_output(&self) -> Buffers {
@@ -43,168 +54,194 @@ impl Level {
     fn as_source(&self) -> Buffers {
         vec![("source_elements", self.elements), ("source_table", self.table)]
     }
+
+    /// Gives a `Level` of `segment.wgsl` its numbers, which have these names.
+    fn define(&self, variant: Variant, names: [&'static str; 4]) -> Variant {
+        let LevelTuning { leaf_size, cells_per_leaf, .. } = self.tuning;
+        let numbers = [self.tile(), leaf_size, self.leaves.ilog2(), cells_per_leaf];
+        names.into_iter().zip(numbers).fold(variant, |all, (name, number)| all.number(name, number))
+    }
+}
+
+/// The fewest passes that merge `runs` into one, and the runs that each must join for that.
+fn merge_passes(runs: u32, tuning: FinishTuning) -> (u32, u32) {
+    // A round of `merge.wgsl` keeps two strides of each run besides the window. They must fit the
+    // tile for the rounds to end, and be a small part of it for the rounds to be few.
+    let tile = tuning.merge.tile();
+    let most = tuning.merge.threads.min((tile - tuning.window) / 2 - 1).min(tile / 8);
+    let suffice = |passes, fan_in: u32| fan_in.saturating_pow(passes) >= runs;
+    let passes = (1..32).find(|&passes| suffice(passes, most)).expect("room to merge two runs");
+    (passes, (2..most).find(|&fan_in| suffice(passes, fan_in)).unwrap_or(most))
 }
 
 impl Planner<'_> {
     pub(super) fn sample_sort(&mut self, row: &SampleTuning) {
         let capacity = self.spec.capacity;
-        let callers = self.callers_buffers();
-        let segments = capacity.div_ceil(row.first.bucket_size);
-        let first = self.level(row.first, 1, segments);
-        self.first_level(first, &callers);
-        let (last, extra) = match row.second {
+        let mut shared = self.shared_buffers(row.finish);
+        let leaves = capacity.div_ceil(row.first.leaf_size);
+        let first = self.level(row.first, None, leaves);
+        self.first_level(first, &shared);
+        let (last, spill) = match row.second {
             Some(tuning) => {
+                assert_eq!(row.first.cells_per_leaf, 1, "a leaf is a segment of the second level");
                 // By chance, some segments are well above the mean.
-                let buckets = (row.first.bucket_size * 3 / 2).div_ceil(tuning.bucket_size);
-                let second = self.level(tuning, segments, buckets);
-                let jobs = self.second_level(first, second);
-                (second, [jobs, vec![("spill", first.elements)]].concat())
+                let most = (row.first.leaf_size * 3 / 2).div_ceil(tuning.leaf_size);
+                let second = self.level(tuning, Some(row.first.leaf_size), most);
+                shared.push(self.jobs(second, row.finish));
+                self.second_level(first, second, &shared);
+                (second, first.elements)
             }
-            None => (first, vec![("spill", self.reserve(capacity, 2))]),
+            None => (first, self.reserve(capacity, 2)),
         };
-        self.finish(last, row.finish, row.second.is_some(), [callers, extra].concat());
-        self.define_levels(first, last, row.first.choose.tile());
+        self.finish(last, row.finish, spill, &shared);
+        self.define_levels([first, last], row.finish, row.first.choose.tile());
     }
 
     /// Short segments are sorted at once, and long ones go through one level of the sample sort.
     pub(super) fn segmented_sort(&mut self) {
-        let (capacity, tuning) = (self.spec.capacity, self.tuning.segmented);
-        let window = tuning.window();
-        let level = self.level(tuning.level, capacity.div_ceil(window).max(1), tuning.max_buckets);
-        let offsets = vec![("offsets", Slot::Named("offsets"))];
-        let mut buffers =
-            [self.callers_buffers(), self.job_lists(level), level.as_output(), offsets].concat();
-        let with_samples = |variant: Variant| {
-            variant.number("SAMPLES_PER_BUCKET", tuning.level.samples_per_bucket)
-        };
-        let may_be_long = capacity > window;
+        let (capacity, rows) = (self.spec.capacity, &self.tuning.segmented);
+        let row = rows.iter().find(|row| capacity <= row.up_to).expect("a row for any capacity");
+        let stretch = row.stretch();
+        let leaves = capacity.div_ceil(row.level.leaf_size).min(row.max_leaves);
+        let level = self.level(row.level, Some(stretch), leaves);
+        let mut buffers = self.shared_buffers(row.finish);
+        buffers.extend([self.jobs(level, row.finish), ("offsets", Slot::Named("offsets"))]);
+        buffers.extend(level.as_output());
 
-        if may_be_long {
-            let jobs = capacity / level.tile().min(tuning.level.bucket_size) + level.segments;
-            let clear = with_samples(self.variant("kernels/segmented/clear.wgsl", ELEMENTWISE, 1));
-            self.push(
-                clear,
-                buffers.clone(),
-                Workgroups::fixed(jobs.div_ceil(ELEMENTWISE.threads)),
-            );
+        let stretches = (self
+            .placing_variant("kernels/segmented/stretches.wgsl", row.level.choose))
+        .number("SAMPLES_PER_LEAF", row.level.samples_per_leaf);
+        self.push(stretches, buffers.clone(), self.workgroups(stretch, 0));
+        if capacity > stretch {
+            self.partition(level, buffers.clone(), false);
+            let spill = self.reserve(capacity, 2);
+            self.finish(level, row.finish, spill, &buffers);
         }
-        let windows = with_samples(
-            self.sorting_variant("kernels/segmented/windows.wgsl", tuning.level.choose),
-        );
-        self.push(windows, buffers.clone(), self.workgroups(window, 0));
-        if may_be_long {
-            let partition = self
-                .partition_variant(level)
-                .flag("HAS_JOBS", true)
-                .flag("READ_VALUES", self.spec.values.are_given());
-            self.push(partition, buffers.clone(), self.workgroups(level.tile(), level.segments));
-            buffers.push(("spill", self.reserve(capacity, 2)));
-            self.finish(level, tuning.finish, true, buffers);
+        self.define_levels([level; 2], row.finish, 0);
+    }
+
+    /// The caller's buffers, and the scratch that belongs to no level.
+    fn shared_buffers(&mut self, finish: FinishTuning) -> Buffers {
+        let capacity = self.spec.capacity;
+        // An overfull cell is longer than a window, so at least half of its chunks are whole.
+        let chunks = self.reserve(2 * capacity.div_ceil(finish.window) + 1, CHUNK_WORDS);
+        let mut buffers = vec![
+            ("keys", Slot::Keys),
+            ("values", Slot::Values),
+            ("chunks", chunks),
+            ("chunks_out", chunks),
+        ];
+        if self.spec.values.are_given() {
+            buffers.push(("saved_values", self.reserve(capacity, 1)));
         }
-        self.define_levels(level, level, 0);
-        self.define(|variant| variant.flag("SEGMENTED", true).number("WINDOW", window));
+        buffers
     }
 
-    fn callers_buffers(&mut self) -> Buffers {
-        // A merge needs somewhere to keep indices even if the caller has no values.
-        let (values, saved_values) = match self.spec.values {
-            Values::None => (self.reserve(self.spec.capacity, 1), Slot::Values),
-            Values::Given(_) => (Slot::Values, self.reserve(self.spec.capacity, 1)),
-            Values::Indices => (Slot::Values, Slot::Values),
-        };
-        vec![("keys", Slot::Keys), ("values", values), ("saved_values", saved_values)]
-    }
-
-    fn job_lists(&mut self, level: Level) -> Buffers {
+    fn level(&mut self, tuning: LevelTuning, spacing: Option<u32>, max_leaves: u32) -> Level {
         let capacity = self.spec.capacity;
-        vec![
-            ("tile_jobs", self.reserve(capacity / level.tile() + level.segments, TILE_JOB_WORDS)),
-            (
-                "bucket_segments",
-                self.reserve(capacity / level.tuning.bucket_size + level.segments, SEGMENT_WORDS),
-            ),
-        ]
-    }
-
-    fn finish(&mut self, last: Level, shape: Shape, has_jobs: bool, buffers: Buffers) {
-        let variant =
-            self.sorting_variant("kernels/sample/finish.wgsl", shape).flag("HAS_JOBS", has_jobs);
-        self.push(
-            variant,
-            [buffers, last.as_source()].concat(),
-            self.workgroups(last.tuning.bucket_size, last.segments - 1),
-        );
-    }
-
-    /// Gives all steps the constants of `segment.wgsl`.
-    fn define_levels(&mut self, first: Level, last: Level, small_count: u32) {
-        self.define(|variant| {
-            variant
-                .number("FIRST_TILE", first.tile())
-                .number("FIRST_BUCKET_SIZE", first.tuning.bucket_size)
-                .number("FIRST_TREE_DEPTH", first.leaves.ilog2())
-                .number("LAST_TILE", last.tile())
-                .number("LAST_BUCKET_SIZE", last.tuning.bucket_size)
-                .number("LAST_TREE_DEPTH", last.leaves.ilog2())
-                .number("SMALL_COUNT", small_count)
-        });
-    }
-
-    fn define(&mut self, define: impl Fn(Variant) -> Variant) {
-        self.steps.iter_mut().for_each(|step| step.variant = define(step.variant.clone()));
-    }
-
-    fn level(&mut self, tuning: LevelTuning, segments: u32, max_buckets: u32) -> Level {
-        let capacity = self.spec.capacity;
-        let leaves = max_buckets.next_power_of_two();
+        let segments = spacing.map_or(1, |spacing| capacity.div_ceil(spacing));
+        let leaves = max_leaves.next_power_of_two();
+        let tiles = capacity / tuning.partition.tile() + segments;
+        let leaf_numbers = capacity / tuning.leaf_size + 2 * segments;
+        let offsets = tiles * (leaves * tuning.cells_per_leaf / 2 + 1);
         Level {
             tuning,
+            spacing,
             segments,
             leaves,
             elements: self.reserve(capacity, 2),
-            table: self.reserve(capacity / tuning.partition.tile() + segments, leaves + 1),
-            splitters: self.reserve(capacity / tuning.bucket_size + segments, 2),
+            table: self.reserve(offsets + leaf_numbers * tuning.cells_per_leaf, 1),
+            splitters: self.reserve(leaf_numbers, 2),
         }
     }
 
-    fn first_level(&mut self, level: Level, callers: &Buffers) {
-        let LevelTuning { choose, bucket_size, samples_per_bucket, .. } = level.tuning;
-        let buffers = [callers.clone(), level.as_output()].concat();
-        let max_samples = (level.leaves * samples_per_bucket).next_multiple_of(CANDIDATES);
+    fn jobs(&mut self, level: Level, finish: FinishTuning) -> (&'static str, Slot) {
+        let numbers = self.spec.capacity / level.tile().min(finish.window) + level.segments;
+        ("jobs", self.reserve(numbers + 1, JOB_WORDS))
+    }
+
+    fn first_level(&mut self, level: Level, shared: &Buffers) {
+        let LevelTuning { choose, leaf_size, samples_per_leaf, .. } = level.tuning;
+        let buffers = [shared.clone(), level.as_output()].concat();
+        let max_samples = level.leaves * samples_per_leaf;
+        let candidates = (max_samples / FILLING_WORKGROUPS).next_power_of_two().clamp(8, 32);
+        // `STEP` in `choose_first.wgsl`.
+        let step = choose.threads / candidates * 4;
         let choose = (self.sorting_variant("kernels/sample/choose_first.wgsl", choose))
-            .number("SAMPLES_PER_BUCKET", samples_per_bucket)
-            .number("MAX_SAMPLES", max_samples);
-        let samples = self.spec.capacity.div_ceil(bucket_size) * samples_per_bucket;
-        self.push(choose, buffers.clone(), Workgroups::fixed(samples.div_ceil(CANDIDATES)));
-
-        let partition =
-            self.partition_variant(level).flag("READ_VALUES", self.spec.values.are_given());
-        self.push(partition, buffers, self.workgroups(level.tile(), 0));
+            .number("SAMPLES_PER_LEAF", samples_per_leaf)
+            .number("CANDIDATES", candidates)
+            .number("MAX_SAMPLES", max_samples.next_multiple_of(candidates.max(step)));
+        let samples = self.spec.capacity.div_ceil(leaf_size) * samples_per_leaf;
+        self.push(choose, buffers.clone(), Workgroups::fixed(samples.div_ceil(candidates)));
+        self.partition(level, buffers, false);
     }
 
-    /// Returns its lists of jobs.
-    fn second_level(&mut self, source: Level, level: Level) -> Buffers {
-        let LevelTuning { choose, samples_per_bucket, .. } = level.tuning;
-        let jobs = self.job_lists(level);
-        let buffers = [source.as_source(), level.as_output(), jobs.clone()].concat();
+    fn second_level(&mut self, source: Level, level: Level, shared: &Buffers) {
+        let LevelTuning { choose, samples_per_leaf, .. } = level.tuning;
+        let buffers = [shared.clone(), source.as_source(), level.as_output()].concat();
 
-        let choose =
-            (self.variant("kernels/sample/choose_second.wgsl", choose, choose.scanned_tile()))
-                .number("SAMPLES_PER_BUCKET", samples_per_bucket);
-        self.push(
-            choose,
-            buffers.clone(),
-            Workgroups::one_for_every(source.tuning.bucket_size, level.segments),
-        );
-
-        let partition =
-            self.partition_variant(level).flag("SECOND_LEVEL", true).flag("HAS_JOBS", true);
-        self.push(partition, buffers, self.workgroups(level.tile(), level.segments));
-        jobs
+        let choose = (self.placing_variant("kernels/sample/choose_second.wgsl", choose))
+            .number("SAMPLES_PER_LEAF", samples_per_leaf);
+        let segments = Workgroups::one_for_every(source.tuning.leaf_size, level.segments);
+        self.push(choose, buffers.clone(), segments);
+        self.partition(level, buffers, true);
     }
 
-    fn partition_variant(&self, level: Level) -> Variant {
-        let words = level.tuning.partition.scanned_tile().max(3 * level.leaves);
-        self.variant("kernels/sample/partition.wgsl", level.tuning.partition, words)
+    /// A kernel that uses `places.wgsl`, which reads a few words past the tile.
+    fn placing_variant(&self, path: &'static str, shape: Shape) -> Variant {
+        self.sorting_variant(path, shape).workgroup(self.tuning, shape, shape.tile() + FEW)
+    }
+
+    fn partition(&mut self, level: Level, buffers: Buffers, is_second: bool) {
+        let LevelTuning { partition, cells_per_leaf, .. } = level.tuning;
+        // `SHARE` in `partition.wgsl`. The counters follow the three words of each node of the tree.
+        let share = (level.leaves * cells_per_leaf / partition.threads + 1) | 1;
+        let words = partition.scanned_tile().max(3 * level.leaves + share * partition.threads);
+        let variant = (self.variant("kernels/sample/partition.wgsl", partition, words))
+            .flag("HAS_JOBS", level.spacing.is_some())
+            .flag("SECOND_LEVEL", is_second)
+            .flag("READ_VALUES", !is_second && self.spec.values.are_given());
+        self.push(variant, buffers, level.workgroups(level.tile(), self.tuning.max_workgroups));
+    }
+
+    /// Sorts the buckets, and merges overfull cells back and forth between `spill` and the level's elements.
+    fn finish(&mut self, last: Level, tuning: FinishTuning, spill: Slot, shared: &Buffers) {
+        let finish = (self.placing_variant("kernels/sample/finish.wgsl", tuning.sort))
+            .flag("HAS_JOBS", last.spacing.is_some())
+            .number("SURE_ROWS", tuning.window.div_ceil(tuning.sort.threads));
+        let buffers = [shared.clone(), last.as_source(), vec![("spill", spill)]].concat();
+        self.push(finish, buffers, last.workgroups(tuning.window, self.tuning.max_workgroups));
+
+        // Rounding up lets many capacities share a kernel.
+        let runs = self.spec.capacity.next_power_of_two().div_ceil(tuning.window);
+        let (passes, fan_in) = merge_passes(runs, tuning);
+        let merge = (self.placing_variant("kernels/sample/merge.wgsl", tuning.merge))
+            .number("FAN_IN", fan_in);
+        let merging = FILLING_WORKGROUPS.max(runs / CHUNKS_EACH);
+        let mut sides = [spill, last.elements];
+        for pass in 0..passes {
+            let between = vec![("source_elements", sides[0]), ("spill", sides[1])];
+            self.steps.push(Step {
+                variant: merge.clone(),
+                params: Params { run_length: tuning.window * fan_in.pow(pass), ..self.params },
+                buffers: [shared.clone(), between].concat(),
+                workgroups: Workgroups::one_for_every(tuning.window, merging),
+            });
+            sides.reverse();
+        }
+    }
+
+    /// Gives all steps the constants of `segment.wgsl`.
+    fn define_levels(&mut self, [first, last]: [Level; 2], finish: FinishTuning, small_count: u32) {
+        const FIRST: [&str; 4] =
+            ["FIRST_TILE", "FIRST_LEAF_SIZE", "FIRST_TREE_DEPTH", "FIRST_CELLS_PER_LEAF"];
+        const LAST: [&str; 4] =
+            ["LAST_TILE", "LAST_LEAF_SIZE", "LAST_TREE_DEPTH", "LAST_CELLS_PER_LEAF"];
+        for step in &mut self.steps {
+            step.variant = (last.define(first.define(step.variant.clone(), FIRST), LAST))
+                .number("WINDOW", finish.window)
+                .number("SMALL_COUNT", small_count)
+                .number("SEGMENT_SPACING", last.spacing.unwrap_or(1));
+        }
     }
 }

@@ -26,6 +26,7 @@ pub(crate) struct Params {
     pub max_blocks: u32,
     pub segments: u32,
     pub run_length: u32,
+    pub seed: u32,
 }
 
 /// By their names in WGSL. A kernel may leave some out.
@@ -91,6 +92,7 @@ impl<'a> Planner<'a> {
             key_flip: spec.key.flip(spec.order),
             key_mask: spec.key_mask().expect("a checked spec") as u32,
             segments: spec.segments.unwrap_or(0),
+            seed: context.tuning.seed,
             ..Default::default()
         };
         Self {
@@ -135,7 +137,7 @@ impl<'a> Planner<'a> {
 #[test]
 fn params_match_their_twin() {
     crate::twins::assert_twins!(
-        encase Params { key_flip, key_mask, count_word, digit_shift, max_blocks, segments, run_length }
+        encase Params { key_flip, key_mask, count_word, digit_shift, max_blocks, segments, run_length, seed }
             == "Params" in "kernels/request.wgsl"
     );
 }

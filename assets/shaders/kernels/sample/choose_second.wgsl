@@ -1,24 +1,36 @@
-// Sample sort, second level: one workgroup for each bucket of the first level measures it, sorts a
-// sample of it to get splitters, and lists the work of the later steps.
+// Sample sort, second level: one workgroup for each cell of the first level sorts a sample of it to
+// get splitters, and lists the work of the later steps.
 
-#import bevy_gpu_sort::kernels::sample::gather::{TO_THE_END, address_of, bucket_start, gather_tile, locate}
-#import bevy_gpu_sort::kernels::sample::jobs::{sample_for, tile_jobs, write_bucket_jobs, write_splitters}
-#import bevy_gpu_sort::kernels::sample::picks::{Picks, consecutive}
-#import bevy_gpu_sort::kernels::sample::segment::{FIRST, LAST, SMALL_COUNT, Segment, TileJob, bucket_count, numbers_of, tile_bounds, whole_input}
+#import bevy_gpu_sort::kernels::sample::gather::{address_of, gather_tile, locate}
+#import bevy_gpu_sort::kernels::sample::opening::{jobs, open_segment, sample_for}
+#import bevy_gpu_sort::kernels::sample::picks::Picks
+#import bevy_gpu_sort::kernels::sample::segment::{FIRST, LAST, SMALL_COUNT, Segment, TileJob, WINDOW, cell_count, numbers_of, tile_bounds, whole_input}
+#import bevy_gpu_sort::kernels::sample::table::cell_start
 #import bevy_gpu_sort::workgroup::thread::{Invocation, THREADS, TILE, enter, thread}
+
+fn locate_in(segment: Segment, picks: Picks) {
+    locate(FIRST, whole_input(), segment.index + vec2(0u, 1u), 0u, picks);
+}
+
+fn write_window_jobs(segment: Segment) {
+    let windows = numbers_of(segment, WINDOW);
+    for (var window = windows.x + thread; window < windows.y; window += THREADS) {
+        jobs.items[window].window = segment;
+    }
+}
 
 fn write_tile_jobs(segment: Segment) {
     // The first tile starts with the segment, and the others a whole tile apart.
     let tiles = numbers_of(segment, LAST.tile);
     if thread == 0u {
-        tile_jobs[tiles.x] = TileJob(segment, 0u);
+        jobs.items[tiles.x].tile = TileJob(segment, 0u);
     }
     for (var first = tiles.x + 1u; first < tiles.y; first += TILE) {
         let position = tile_bounds(LAST, segment, first).x - segment.start;
         let starts = Picks(position, min(tiles.y - first, TILE), LAST.tile, 0u);
-        locate(FIRST, whole_input(), segment.index, 0u, starts, TO_THE_END);
+        locate_in(segment, starts);
         for (var index = thread; index < starts.count; index += THREADS) {
-            tile_jobs[first + index] = TileJob(segment, address_of(starts, index));
+            jobs.items[first + index].tile = TileJob(segment, address_of(starts, index));
         }
     }
 }
@@ -27,15 +39,21 @@ fn write_tile_jobs(segment: Segment) {
 fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
     enter(invocation);
     let input = whole_input();
-    if input.count <= SMALL_COUNT || workgroup.x >= bucket_count(FIRST, input) {
+    let is_sorted = input.count <= SMALL_COUNT;
+    if workgroup.x == 0u && thread == 0u {
+        jobs.input_count = select(input.count, 0u, is_sorted);
+    }
+    if is_sorted || workgroup.x >= cell_count(FIRST, input) {
         return;
     }
-    let count = locate(FIRST, input, workgroup.x, 0u, consecutive(0u, 0u), TO_THE_END);
-    let segment = Segment(workgroup.x, bucket_start(input), count);
-    write_bucket_jobs(segment);
+    let start = cell_start(FIRST, input, workgroup.x);
+    let segment = Segment(workgroup.x, start, cell_start(FIRST, input, workgroup.x + 1u) - start);
+    write_window_jobs(segment);
     write_tile_jobs(segment);
-
+    if segment.count == 0u {
+        return;
+    }
     let picks = sample_for(segment);
-    locate(FIRST, input, segment.index, 0u, picks, TO_THE_END);
-    write_splitters(segment, gather_tile(picks, picks.count), picks.count);
+    locate_in(segment, picks);
+    open_segment(segment, gather_tile(picks), picks.count);
 }

@@ -1,61 +1,97 @@
-// Sample sort, step 3: one workgroup gathers each bucket, sorts it and writes it to its final place.
+// Sample sort, step 3: each workgroup takes the cells whose middle lies in its window of the output.
+// They nearly always make one bucket, which it gathers, sorts and writes to its final place.
+//
+// Of an overfull cell it sorts only the chunk that starts in the window. So no workgroup sorts more
+// than three tiles for a window, whatever the keys.
 
-#import bevy_gpu_sort::kernels::request::element_count
-#import bevy_gpu_sort::kernels::sample::gather::{TO_THE_END, bucket_start, gather_tile, locate}
-#import bevy_gpu_sort::kernels::sample::output::{merge_spilled, spill_tile, write_tile}
+#import bevy_gpu_sort::common::math::div_ceil
+#import bevy_gpu_sort::kernels::sample::chunks::{Chunk, list_chunk}
+#import bevy_gpu_sort::kernels::sample::gather::{gather_tile, locate}
+#import bevy_gpu_sort::kernels::sample::output::write_sorted
 #import bevy_gpu_sort::kernels::sample::picks::consecutive
-#import bevy_gpu_sort::kernels::sample::segment::{LAST, SMALL_COUNT, Segment, bucket_count, first_bucket, segment_count, whole_input}
-#import bevy_gpu_sort::kernels::tile::sort_tile
-#import bevy_gpu_sort::workgroup::thread::{Invocation, THREADS, TILE, enter}
+#import bevy_gpu_sort::kernels::sample::places::find_places
+#import bevy_gpu_sort::kernels::sample::segment::{Jobs, LAST, SMALL_COUNT, Segment, WINDOW, cell_count, number_count, numbers_of, whole_input}
+#import bevy_gpu_sort::kernels::sample::table::cell_start
+#import bevy_gpu_sort::workgroup::thread::{Invocation, THREADS, TILE, enter, striped, thread}
 
 #ifdef HAS_JOBS
-@group(0) @binding(8) var<storage, read> bucket_segments: array<Segment>;
+@group(0) @binding(10) var<storage, read> jobs: Jobs;
 #endif
 
-// A bucket nearly always fits one tile. After an unlucky sample it takes several, and a merge.
-fn finish_bucket(segment: Segment, bucket: u32) {
-    var size = 1u;
-    var start = 0u;
-    for (var first = 0u; first < size; first += TILE) {
-        let picks = consecutive(first, TILE);
-        size = locate(LAST, segment, bucket, segment.start, picks, TO_THE_END);
-        if size == 0u {
-            return;
+const CELLS_PER_THREAD: u32 = ((LAST.cells_per_leaf << LAST.tree_depth) + THREADS - 1u) / THREADS;
+
+var<workgroup> window_cells: array<atomic<u32>, 2>;
+
+// The (start, size) of a range of cells in the sorted segment.
+fn extent(segment: Segment, first: u32, end: u32) -> vec2<u32> {
+    let start = cell_start(LAST, segment, first);
+    return vec2(start, cell_start(LAST, segment, end) - start);
+}
+
+// The first of the cells that a window takes, and one past the last.
+fn cells_of_window(segment: Segment, window_start: u32) -> vec2<u32> {
+    let window_last = min(window_start + WINDOW, segment.count) - 1u;
+    for (var row = 0u; row < CELLS_PER_THREAD; row++) {
+        let cell = min(striped(row), cell_count(LAST, segment) - 1u);
+        let own = extent(segment, cell, cell + 1u);
+        let is_taken = (own.y > TILE) | (own.x + own.y / 2u - window_start < WINDOW);
+        if window_start - own.x < own.y {
+            atomicStore(&window_cells[0], cell + u32(!is_taken));
         }
-        let count = min(size - first, TILE);
-        let unsorted = gather_tile(picks, count);
-        start = bucket_start(segment);
-        let tile = sort_tile(unsorted, count, element_count());
-        if size <= TILE {
-            write_tile(tile, start, count);
-            return;
+        if window_last - own.x < own.y {
+            atomicStore(&window_cells[1], cell + u32(is_taken));
         }
-        spill_tile(tile, start + first, count);
     }
-    merge_spilled(start, size);
+    return vec2(workgroupUniformLoad(&window_cells[0]), workgroupUniformLoad(&window_cells[1]));
+}
+
+fn finish_bucket(segment: Segment, cells: vec2<u32>, window_start: u32, input_count: u32) {
+    let bucket = extent(segment, cells.x, cells.y);
+    let fits = bucket.y <= TILE;
+    let offset = select(div_ceil(window_start - min(bucket.x, window_start), WINDOW) * WINDOW, 0u, fits);
+    if offset >= bucket.y {
+        return;
+    }
+    let picks = consecutive(offset, select(min(bucket.y - offset, WINDOW), bucket.y, fits));
+    if !fits && thread == 0u {
+        list_chunk(Chunk(segment.start + bucket.x, bucket.y, offset));
+    }
+    locate(LAST, segment, cells, segment.start, picks);
+    let tile = gather_tile(picks);
+    write_sorted(tile, find_places(tile, picks.count, input_count), 0u, picks.count, segment.start + bucket.x + offset, fits);
+}
+
+fn finish_window(segment: Segment, window_start: u32, input_count: u32) {
+    let cells = cells_of_window(segment, window_start);
+    let end = cells.y;
+    var first = cells.x;
+    while first < end {
+        // Only the outermost cells can make the bucket too large. Then they go by themselves.
+        let rest = extent(segment, first, end);
+        let next = select(select(max(end - 1u, first + 1u), first + 1u, rest.x < window_start), end, rest.y <= TILE);
+        finish_bucket(segment, vec2(first, next), window_start, input_count);
+        first = next;
+    }
 }
 
 @compute @workgroup_size(THREADS)
 fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
     enter(invocation);
-    let input = whole_input();
-    if input.count <= SMALL_COUNT {
-        return;
-    }
 #ifdef HAS_JOBS
-    let numbers = input.count / LAST.bucket_size + segment_count();
+    let input_count = jobs.input_count;
+    let windows = number_count(input_count, WINDOW);
 #else
-    let numbers = bucket_count(LAST, input);
+    let segment = whole_input();
+    let input_count = segment.count;
+    let windows = select(div_ceil(input_count, WINDOW), 0u, input_count <= SMALL_COUNT);
 #endif
-    for (var number = workgroup.x; number < numbers; number += workgroups.x) {
+    for (var window = workgroup.x; window < windows; window += workgroups.x) {
 #ifdef HAS_JOBS
-        let segment = bucket_segments[number];
-#else
-        let segment = input;
+        let segment = jobs.items[window].window;
 #endif
-        let bucket = number - first_bucket(LAST, segment);
-        if bucket < bucket_count(LAST, segment) {
-            finish_bucket(segment, bucket);
+        let window_start = (window - numbers_of(segment, WINDOW).x) * WINDOW;
+        if window_start < segment.count {
+            finish_window(segment, window_start, input_count);
         }
     }
 }

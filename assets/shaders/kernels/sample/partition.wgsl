@@ -1,11 +1,12 @@
-// Sample sort, step 2: regroups each tile by bucket, and notes in a table where its runs start.
+// Sample sort, step 2: regroups each tile by cell, and notes in the table where its runs start.
 // Tiles keep their place, so no workgroup needs anything from another.
 
-#import bevy_gpu_sort::common::key::{LAST_KEY, comes_before}
 #import bevy_gpu_sort::common::math::div_ceil
-#import bevy_gpu_sort::kernels::request::ordered
-#import bevy_gpu_sort::kernels::sample::segment::{FIRST, LAST, SMALL_COUNT, Segment, TileJob, bucket_count, first_bucket, segment_count, table_word, tile_bounds, whole_input}
-#import bevy_gpu_sort::kernels::tile::{Tile, regroup_tile}
+#import bevy_gpu_sort::kernels::sample::rows::reorder
+#import bevy_gpu_sort::kernels::sample::segment::{FIRST, Jobs, SMALL_COUNT, Segment, TileJob, cell_count, number_count, tile_bounds, whole_input}
+#import bevy_gpu_sort::kernels::sample::table::{add_to_cell_start, write_offsets}
+#import bevy_gpu_sort::kernels::sample::tree::{LEVEL, TREE_WORDS, find_cells, load_tree}
+#import bevy_gpu_sort::kernels::tile::Tile
 #import bevy_gpu_sort::workgroup::memory::{fetch_add, load, store}
 #import bevy_gpu_sort::workgroup::scan::exclusive_sum
 #import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, holds, striped, thread}
@@ -14,11 +15,9 @@
 #import bevy_gpu_sort::kernels::sample::picks::consecutive
 #endif
 
-@group(0) @binding(6) var<storage, read> splitters: array<vec2<u32>>;
 @group(0) @binding(7) var<storage, read_write> elements_out: array<vec2<u32>>;
-@group(0) @binding(8) var<storage, read_write> table_out: array<u32>;
 #ifdef HAS_JOBS
-@group(0) @binding(10) var<storage, read> tile_jobs: array<TileJob>;
+@group(0) @binding(10) var<storage, read> jobs: Jobs;
 #endif
 #ifndef SECOND_LEVEL
 @group(0) @binding(2) var<storage, read> keys: array<u32>;
@@ -28,111 +27,65 @@
 #endif
 #endif
 
-#ifdef SECOND_LEVEL
-const LEVEL = LAST;
-#else
-const LEVEL = FIRST;
-#endif
-
-// The splitters form a binary tree. Bit `d` of a path is set if it goes right at depth `d`, and the
-// node it meets there is at its lower bits plus `1 << d`. Memory holds the nodes' keys, then a counter
-// for each bucket, then the nodes' indices.
-const TREE_DEPTH: u32 = LEVEL.tree_depth;
-const LEAVES: u32 = 1u << TREE_DEPTH;
-const LEAVES_PER_THREAD: u32 = (LEAVES + THREADS - 1u) / THREADS;
-const TREE_INDICES: u32 = 2u * LEAVES;
+// After the tree, memory holds a counter for each cell, and one for what lies past the tile's count.
+const COUNTERS: u32 = TREE_WORDS;
+// An odd number of them for each thread sends its neighbours to other banks.
+const SHARE: u32 = ((LEVEL.cells_per_leaf << LEVEL.tree_depth) / THREADS + 1u) | 1u;
 
 fn load_tile(job: TileJob, start: u32, count: u32) -> Tile {
 #ifdef SECOND_LEVEL
     let picks = consecutive(0u, count);
-    locate(FIRST, whole_input(), job.segment.index, job.first_address, picks, count);
-    return gather_tile(picks, count);
+    locate(FIRST, whole_input(), job.segment.index + vec2(0u, 1u), job.first_address, picks);
+    return gather_tile(picks);
 #else
     var tile: Tile;
-    for (var item = 0u; item < ITEMS; item++) {
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         tile.indices[item] = start + min(striped(item), count - 1u);
         tile.keys[item] = keys[tile.indices[item]];
     }
 #ifdef READ_VALUES
     // Values move once, in the last step, which overwrites them as it goes.
-    for (var item = 0u; item < ITEMS; item++) {
-        saved_values[tile.indices[item]] = values[tile.indices[item]];
+    var saved: array<u32, ITEMS>;
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
+        saved[item] = values[tile.indices[item]];
+    }
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
+        saved_values[tile.indices[item]] = saved[item];
     }
 #endif
     return tile;
 #endif
 }
 
-fn bucket_at(path: u32) -> u32 {
-    return (reverseBits(path) >> 1u) >> (31u - TREE_DEPTH);
-}
-
-fn load_tree(segment: Segment, buckets: u32) {
-    for (var node = thread; node < LEAVES; node += THREADS) {
-        // A node's splitter starts the first bucket to its right, and its number is the path there.
-        let bucket = bucket_at(node);
-        var splitter = vec2(LAST_KEY);
-        if bucket < buckets {
-            splitter = splitters[first_bucket(LEVEL, segment) + bucket];
-        }
-        store(node, splitter.x);
-        store(TREE_INDICES + node, splitter.y);
-        store(LEAVES + node, 0u);
-    }
-}
-
-fn path_of(key: u32, index: u32) -> u32 {
-    var path = 0u;
-    for (var turn = 1u; turn < LEAVES; turn *= 2u) {
-        let splitter = vec2(load(path + turn), load(TREE_INDICES + path + turn));
-        path += select(turn, 0u, comes_before(vec2(key, index), splitter));
-    }
-    return path;
-}
-
-// Few elements tie with a splitter, so the search goes without indices first.
-fn find_leaves(tile: Tile) -> array<u32, ITEMS> {
-    var paths: array<u32, ITEMS>;
-    var tied: array<bool, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) { // @unroll
-        let key = ordered(tile.keys[item]);
-        var path = 0u;
-        for (var depth = 0u; depth < TREE_DEPTH; depth++) {
-            if key >= load(path + (1u << depth)) {
-                path += 1u << depth;
-            }
-        }
-        paths[item] = path;
-        tied[item] = key == load(path);
-    }
-    for (var item = 0u; item < ITEMS; item++) { // @unroll
-        if tied[item] {
-            paths[item] = path_of(ordered(tile.keys[item]), tile.indices[item]);
-        }
-        paths[item] = LEAVES + bucket_at(paths[item]);
-    }
-    return paths;
-}
-
-// Turns the leaves' counters into the places where their runs start.
-fn scan_leaves() {
-    let first = LEAVES + thread * LEAVES_PER_THREAD;
-    var counts: array<u32, LEAVES_PER_THREAD>;
+// Turns the counters into the places where their runs start. Starts and ends with a barrier.
+fn scan_counters() {
+    let first = COUNTERS + thread * SHARE;
+    workgroupBarrier();
+    var before: array<u32, SHARE>;
     var sum = 0u;
-    if first < 2u * LEAVES {
-        for (var leaf = 0u; leaf < LEAVES_PER_THREAD; leaf++) {
-            counts[leaf] = load(first + leaf);
-            sum += counts[leaf];
-        }
+    for (var counter = 0u; counter < SHARE; counter++) {
+        before[counter] = sum;
+        sum += load(first + counter);
     }
-    var start = exclusive_sum(sum);
-    if first < 2u * LEAVES {
-        for (var leaf = 0u; leaf < LEAVES_PER_THREAD; leaf++) {
-            store(first + leaf, start);
-            start += counts[leaf];
-        }
+    let start = exclusive_sum(sum);
+    for (var counter = 0u; counter < SHARE; counter++) {
+        store(first + counter, start + before[counter]);
     }
     workgroupBarrier();
+}
+
+fn write_row(segment: Segment, tile: u32, cells: u32) {
+    for (var row = 0u; row < SHARE; row++) {
+        if striped(row) <= cells {
+            add_to_cell_start(LEVEL, segment, striped(row), load(COUNTERS + striped(row)));
+        }
+    }
+    for (var row = 0u; 2u * row < SHARE; row++) {
+        let cell = 2u * striped(row);
+        if cell <= cells {
+            write_offsets(LEVEL, tile, cell, vec2(load(COUNTERS + cell), load(COUNTERS + cell + 1u)));
+        }
+    }
 }
 
 fn partition_tile(job: TileJob, number: u32) {
@@ -141,30 +94,39 @@ fn partition_tile(job: TileJob, number: u32) {
     if count == 0u {
         return;
     }
-    let buckets = bucket_count(LEVEL, job.segment);
+    let cells = cell_count(LEVEL, job.segment);
+#ifdef SECOND_LEVEL
+    // Gathering needs the memory that the tree will have.
     let tile = load_tile(job, bounds.x, count);
+#endif
     workgroupBarrier();
-    load_tree(job.segment, buckets);
+    load_tree(job.segment);
+#ifndef SECOND_LEVEL
+    // The splitters are needed first, and would wait behind these loads.
+    let tile = load_tile(job, bounds.x, count);
+#endif
+    for (var row = 0u; row < SHARE; row++) {
+        store(COUNTERS + striped(row), 0u);
+    }
     workgroupBarrier();
 
-    let leaves = find_leaves(tile);
-    var places: array<u32, ITEMS>;
-    for (var item = 0u; holds(item, count); item++) { // @unroll
-        places[item] = fetch_add(leaves[item], 1u);
+    // Each element's cell and its slot there share a word, since registers limit the tile.
+    var places = find_cells(tile);
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
+        let cell = select(cells, places[item], holds(item, count));
+        places[item] = (cell << 16u) + fetch_add(COUNTERS + cell, 1u);
     }
-    workgroupBarrier();
-    scan_leaves();
-    for (var item = 0u; item < ITEMS; item++) {
-        places[item] += load(leaves[item]);
+    scan_counters();
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
+        places[item] = load(COUNTERS + (places[item] >> 16u)) + (places[item] & 0xffffu);
     }
-    for (var bucket = thread; bucket <= buckets; bucket += THREADS) {
-        let start = select(load(LEAVES + bucket), count, bucket == buckets);
-        table_out[table_word(LEVEL, number, bucket)] = bounds.x + start;
-    }
+    write_row(job.segment, number, cells);
 
-    let grouped = regroup_tile(tile, places, count);
-    for (var item = 0u; holds(item, count); item++) { // @unroll
-        elements_out[bounds.x + striped(item)] = vec2(grouped.keys[item], grouped.indices[item]);
+    let grouped = reorder(tile, places, count);
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
+        if holds(item, count) {
+            elements_out[bounds.x + striped(item)] = vec2(grouped.keys[item], grouped.indices[item]);
+        }
     }
 }
 
@@ -176,13 +138,13 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>, @bu
         return;
     }
 #ifdef HAS_JOBS
-    let tiles = input.count / TILE + segment_count();
+    let tiles = number_count(input.count, TILE);
 #else
     let tiles = div_ceil(input.count, TILE);
 #endif
     for (var tile = workgroup.x; tile < tiles; tile += workgroups.x) {
 #ifdef HAS_JOBS
-        partition_tile(tile_jobs[tile], tile);
+        partition_tile(jobs.items[tile].tile, tile);
 #else
         partition_tile(TileJob(input, 0u), tile);
 #endif

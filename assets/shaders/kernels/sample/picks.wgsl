@@ -2,6 +2,7 @@
 #define_import_path bevy_gpu_sort::kernels::sample::picks
 
 #import bevy_gpu_sort::common::math::{div_ceil, scramble}
+#import bevy_gpu_sort::kernels::request::params
 
 struct Picks {
     first: u32,
@@ -15,14 +16,14 @@ fn consecutive(first: u32, count: u32) -> Picks {
     return Picks(first, count, 1u, 0u);
 }
 
-// At most `wanted` positions, spread over `length`. The jitter keeps periodic input from fooling them.
+// At most `wanted` positions, spread over `length`. No input can foresee the jitter, so none fools them.
 fn sample_of(length: u32, wanted: u32) -> Picks {
     let stride = max(div_ceil(length, max(wanted, 1u)), 1u);
     return Picks(0u, length / stride, stride, min(stride, 0xffffu));
 }
 
 fn pick(picks: Picks, index: u32) -> u32 {
-    return picks.first + index * picks.stride + (((scramble(index) >> 16u) * picks.jitter) >> 16u);
+    return picks.first + index * picks.stride + (((scramble(index + params.seed) >> 16u) * picks.jitter) >> 16u);
 }
 
 // How many picks lie before `position`.

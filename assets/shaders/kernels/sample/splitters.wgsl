@@ -2,13 +2,16 @@
 #define_import_path bevy_gpu_sort::kernels::sample::splitters
 
 #import bevy_gpu_sort::common::math::div_ceil
+#import bevy_gpu_sort::kernels::sample::segment::{Level, Segment, first_leaf, leaf_count}
 
-// The least element of each bucket.
+// For each segment: the least sample of each leaf, then the greatest of all.
 @group(0) @binding(6) var<storage, read_write> splitters: array<vec2<u32>>;
 
-// Makes the sample of this `rank` the splitter of any bucket that starts with it.
-fn offer_splitter(sample: vec2<u32>, rank: u32, samples: u32, first_bucket: u32, buckets: u32) {
-    for (var bucket = div_ceil(rank * buckets, samples); bucket * samples < (rank + 1u) * buckets; bucket++) {
-        splitters[first_bucket + bucket] = sample;
+// Makes the sample of this `rank` the splitter of any leaf that starts with it.
+fn offer_splitter(level: Level, segment: Segment, sample: vec2<u32>, rank: u32, samples: u32) {
+    let leaves = leaf_count(level, segment);
+    let end = div_ceil((rank + 1u) * leaves, samples) + u32(rank + 1u == samples);
+    for (var leaf = div_ceil(rank * leaves, samples); leaf < end; leaf++) {
+        splitters[first_leaf(level, segment) + leaf] = sample;
     }
 }

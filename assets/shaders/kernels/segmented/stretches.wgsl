@@ -1,14 +1,18 @@
-// Segmented sort, step 2: each workgroup takes the segments that start in its window of the input.
+// Segmented sort, step 1: each workgroup takes the segments that start in its stretch of the input.
 // It sorts the short ones together. The last may be long, and then it starts a sample sort of that.
 
 #import bevy_gpu_sort::kernels::in_place::{keys, read_tile, write_back}
 #import bevy_gpu_sort::kernels::request::{element_count, params}
-#import bevy_gpu_sort::kernels::sample::jobs::{sample_for, tile_jobs, write_bucket_jobs, write_splitters}
+#import bevy_gpu_sort::kernels::sample::chunks::clear_chunks
+#import bevy_gpu_sort::kernels::sample::opening::{jobs, open_segment, sample_for}
 #import bevy_gpu_sort::kernels::sample::picks::pick
-#import bevy_gpu_sort::kernels::sample::segment::{LAST, Segment, TileJob, WINDOW, numbers_of, segment_count}
+#import bevy_gpu_sort::kernels::sample::segment::{LAST, SEGMENT_SPACING, Segment, TileJob, WINDOW, numbers_of}
 #import bevy_gpu_sort::kernels::tile::{Tile, ordered_keys, regroup_tile}
 #import bevy_gpu_sort::workgroup::sort::{bin_to_split, sorted_places_within}
 #import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, enter, holds, striped, thread}
+
+// Also the length of the longest short segment.
+const STRETCH: u32 = SEGMENT_SPACING;
 
 @group(0) @binding(4) var<storage, read> offsets: array<u32>;
 
@@ -40,41 +44,67 @@ fn sort_short_segments(start: u32, count: u32) {
 }
 
 fn start_long_segment(segment: Segment) {
-    write_bucket_jobs(segment);
-    let tiles = numbers_of(segment, LAST.tile);
-    for (var tile = tiles.x + thread; tile < tiles.y; tile += THREADS) {
-        tile_jobs[tile] = TileJob(segment, 0u);
-    }
     let picks = sample_for(segment);
     var samples: Tile;
     for (var item = 0u; item < ITEMS; item++) { // @unroll
         samples.indices[item] = segment.start + pick(picks, min(striped(item), picks.count - 1u));
         samples.keys[item] = keys[samples.indices[item]];
     }
-    write_splitters(segment, samples, picks.count);
+    open_segment(segment, samples, picks.count);
 }
 
-fn sort_window(window: u32) {
-    let start = window * WINDOW;
-    let first = segment_at(start);
-    let last = segment_at(min(start + WINDOW, element_count()) - 1u);
-    if last.x < start {
+// The segment with these bounds if it is long, and otherwise an empty one.
+fn if_long(bounds: vec2<u32>) -> Segment {
+    let count = bounds.y - bounds.x;
+    return Segment(bounds.x / STRETCH, bounds.x, select(0u, count, count > STRETCH));
+}
+
+// The segment that a number of a stretch may belong to, when segments are cut into parts of `size`.
+fn owner(number: u32, size: u32, first: Segment, last: Segment) -> Segment {
+    if last.count > 0u && number >= numbers_of(last, size).x {
+        return last;
+    }
+    return first;
+}
+
+// All numbers of a long segment are among those of the stretches that it reaches into.
+fn write_jobs(stretch: Segment, first: Segment, last: Segment) {
+    let tiles = numbers_of(stretch, LAST.tile);
+    for (var tile = tiles.x + thread; tile < tiles.y; tile += THREADS) {
+        jobs.items[tile].tile = TileJob(owner(tile, LAST.tile, first, last), 0u);
+    }
+    let windows = numbers_of(stretch, WINDOW);
+    for (var window = windows.x + thread; window < windows.y; window += THREADS) {
+        jobs.items[window].window = owner(window, WINDOW, first, last);
+    }
+}
+
+fn sort_stretch(stretch: Segment) {
+    let first = segment_at(stretch.start);
+    let last = segment_at(stretch.start + stretch.count - 1u);
+    let long = if_long(last);
+    write_jobs(stretch, if_long(first), long);
+    if last.x < stretch.start {
         return;
     }
-    let is_long = last.y - last.x > WINDOW;
-    let short = vec2(select(first.y, start, first.x == start), select(last.y, last.x, is_long));
+    let short = vec2(select(first.y, first.x, first.x == stretch.start), select(last.y, last.x, long.count > 0u));
     if short.x < short.y {
         sort_short_segments(short.x, short.y - short.x);
     }
-    if is_long {
-        start_long_segment(Segment(window, last.x, last.y - last.x));
+    if long.count > 0u {
+        start_long_segment(long);
     }
 }
 
 @compute @workgroup_size(THREADS)
 fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
     enter(invocation);
-    for (var window = workgroup.x; window < segment_count(); window += workgroups.x) {
-        sort_window(window);
+    let count = element_count();
+    if workgroup.x == 0u && thread == 0u {
+        jobs.input_count = count;
+        clear_chunks();
+    }
+    for (var index = workgroup.x; index * STRETCH < count; index += workgroups.x) {
+        sort_stretch(Segment(index, index * STRETCH, min(count - index * STRETCH, STRETCH)));
     }
 }
