@@ -114,7 +114,8 @@ part_swiftshader() {
     kernel_tests WGPU_BACKEND=vulkan VK_DRIVER_FILES=/usr/lib/chromium/vk_swiftshader_icd.json
 }
 
-part_gl() { kernel_tests WGPU_BACKEND=gl EGL_PLATFORM=surfaceless; }
+# wgpu takes a thread that waits long for GL's one context for a deadlock.
+part_gl() { kernel_tests WGPU_BACKEND=gl EGL_PLATFORM=surfaceless RUST_TEST_THREADS=1; }
 
 # The layer reports to the standard output, and fails no test by itself.
 part_sync() {

@@ -45,6 +45,9 @@ pub fn compose_text(source: &str, shader_defs: &[(&str, u32)]) -> Result<String,
 /// Sizes `bevy_gpu_sort::api::workgroup_sort` for your shader. It takes a little over 12 bytes of
 /// workgroup memory for each pair of its capacity.
 ///
+/// Turn off your pipeline's `zero_initialize_workgroup_memory` if the rest of your shader allows.
+/// The sort has no need of it, and on DX12, FXC can take minutes to compile it.
+///
 /// ```no_run
 /// # fn example(device: &wgpu::Device) -> Result<(), bevy_gpu_sort::SortError> {
 /// use bevy_gpu_sort::wgsl::{WorkgroupSort, compose};

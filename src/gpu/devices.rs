@@ -42,7 +42,7 @@ const RULES: [Rule; 8] = [
     Rule {
         applies: Device::may_have_fxc,
         avoid: Avoid::UnrollingInUsersShaders,
-        reason: "FXC takes minutes over a workgroup sort of ten pairs a thread",
+        reason: "FXC takes 7 s over an unrolled sort of 7 pairs a thread, and 2 s over a rolled one of 20",
     },
     Rule {
         applies: |device| device.info.backend == Backend::Dx12,

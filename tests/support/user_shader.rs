@@ -60,7 +60,11 @@ impl UserShader {
                 module: &device
                     .create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
                 entry_point: None,
-                compilation_options: Default::default(),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    // As `WorkgroupSort` advises.
+                    zero_initialize_workgroup_memory: false,
+                    ..Default::default()
+                },
                 cache: None,
             }),
             buffers: device.create_bind_group(&wgpu::BindGroupDescriptor {
