@@ -15,6 +15,7 @@ enum Avoid {
     SubgroupsInUsersShaders,
     UnrollingInUsersShaders,
     LargeWorkgroups,
+    LargeTiles,
 }
 
 struct Rule {
@@ -23,7 +24,9 @@ struct Rule {
     reason: &'static str,
 }
 
-const RULES: [Rule; 8] = [
+const AMD: u32 = 0x1002;
+
+const RULES: [Rule; 9] = [
     Rule {
         applies: |device| device.adreno_model().is_some_and(|model| model <= 730 && model != 720),
         avoid: Avoid::Compute,
@@ -58,6 +61,11 @@ const RULES: [Rule; 8] = [
         applies: |device| device.info.backend == Backend::Metal,
         avoid: Avoid::LargeWorkgroups,
         reason: "each pipeline has its own limit, past which a dispatch silently does nothing",
+    },
+    Rule {
+        applies: |device| device.info.vendor == AMD,
+        avoid: Avoid::LargeTiles,
+        reason: "they spill registers on Polaris",
     },
     Rule {
         applies: |device| device.info.subgroup_max_size > 64,
@@ -116,7 +124,8 @@ impl Device {
             _ => Subgroups::AnyWidth,
         };
         let is_roomy = self.limits.max_compute_workgroup_storage_size >= 48 << 10
-            && self.most_threads() >= 1024;
+            && self.most_threads() >= 1024
+            && !self.avoids(Avoid::LargeTiles);
         let tuning = if is_roomy { Tuning::roomy(subgroups) } else { Tuning::baseline(subgroups) };
         if self.avoids(Avoid::FastSorts) { tuning.radix_only() } else { tuning }
     }
