@@ -32,10 +32,12 @@ pub use plugin::{
     ruler::Metric,
     schedule::GpuSortSystems,
     sources::{
-        cameras::SortCamera,
+        cameras::{ParticleDrawBudget, SortCamera},
         ids::SortId,
         marks::DepthSorted,
-        particles::{BillboardBlend, Billboards, ParticleKey, ParticleSource},
+        particles::{
+            BillboardBlend, Billboards, Facing, ParticleKey, ParticleLook, ParticleSource,
+        },
     },
 };
 pub use spec::SortSpec;
@@ -44,9 +46,9 @@ pub use spec::SortSpec;
 #[cfg(feature = "bevy")]
 pub mod prelude {
     pub use crate::{
-        BillboardBlend, Billboards, BufferSort, CellSize, DepthSorted, GpuSortPlugin,
-        GpuSortSystems, GridAxes, Metric, Nearby, NearbyPlugin, Order, ParticleKey, ParticleSource,
-        SortCamera, SortErrors, SortOrigin, SortSpec, SortedEntities, SortedIndices, SpatialGrid,
-        SpatialGrids,
+        BillboardBlend, Billboards, BufferSort, CellSize, DepthSorted, Facing, GpuSortPlugin,
+        GpuSortSystems, GridAxes, Metric, Nearby, NearbyPlugin, Order, ParticleDrawBudget,
+        ParticleKey, ParticleLook, ParticleSource, SortCamera, SortErrors, SortOrigin, SortSpec,
+        SortedEntities, SortedIndices, SpatialGrid, SpatialGrids,
     };
 }

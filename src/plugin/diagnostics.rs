@@ -20,14 +20,19 @@ impl GpuSortDiagnostics {
     pub const ENTITIES: DiagnosticPath = DiagnosticPath::const_new("gpu_sort/entities");
     /// Particles of all visible emitters, dead or alive.
     pub const PARTICLES: DiagnosticPath = DiagnosticPath::const_new("gpu_sort/particles");
-    /// Draw calls for marked meshes and billboards.
+    /// 0 while particles are in exact order. Otherwise, in how many gaps between other transparent things
+    /// they changed between emitters more often than the [`ParticleDrawBudget`](crate::ParticleDrawBudget)
+    /// allows, a few frames ago.
+    pub const PARTICLES_SLICED: DiagnosticPath =
+        DiagnosticPath::const_new("gpu_sort/particles_sliced");
+    /// Draw calls for marked meshes and particles.
     pub const DRAWS: DiagnosticPath = DiagnosticPath::const_new("gpu_sort/draws");
     /// Marked meshes that the GPU orders.
     pub const MESHES_ON_GPU: DiagnosticPath = DiagnosticPath::const_new("gpu_sort/meshes/on_gpu");
     /// Marked meshes that the CPU orders because they mix with other draw groups or unmarked objects.
     pub const MESHES_IN_MIXED_GROUPS: DiagnosticPath =
         DiagnosticPath::const_new("gpu_sort/meshes/on_cpu/mixed_groups");
-    /// Marked meshes that the CPU orders because the camera also draws billboards.
+    /// Marked meshes that the CPU orders because the camera also draws particles.
     pub const MESHES_AMONG_PARTICLES: DiagnosticPath =
         DiagnosticPath::const_new("gpu_sort/meshes/on_cpu/among_particles");
     /// Marked meshes that Bevy draws, in the plugin's order, because they are skinned, morphed or lightmapped.
@@ -37,15 +42,16 @@ impl GpuSortDiagnostics {
     /// lacks a feature or the room.
     pub const MESHES_WITHOUT_GPU: DiagnosticPath =
         DiagnosticPath::const_new("gpu_sort/meshes/on_cpu/gpu_unavailable");
-    /// 1 while a kernel or the billboards' pipeline is being compiled or checked, and otherwise 0.
+    /// 1 while a kernel or an emitter's pipeline is being compiled or checked, and otherwise 0.
     pub const KERNELS_COMPILING: DiagnosticPath =
         DiagnosticPath::const_new("gpu_sort/kernels_compiling");
     /// Milliseconds of GPU time for all keys, culling and sorts, where the backend can measure it.
     pub const GPU_TIME: DiagnosticPath = DiagnosticPath::const_new("render/gpu_sort/elapsed_gpu");
 
-    const COUNTS: [DiagnosticPath; 9] = [
+    const COUNTS: [DiagnosticPath; 10] = [
         Self::ENTITIES,
         Self::PARTICLES,
+        Self::PARTICLES_SLICED,
         Self::DRAWS,
         Self::MESHES_ON_GPU,
         Self::MESHES_IN_MIXED_GROUPS,

@@ -30,11 +30,7 @@ use super::{
 #[cfg(feature = "draw")]
 use super::{
     draw::ViewDraw,
-    lanes::{
-        billboards::{BillboardLane, BillboardResources},
-        lane::Source,
-        meshes::MeshLanes,
-    },
+    lanes::{meshes::MeshLanes, particles::ParticleLanes},
     sources::members::Members,
 };
 use crate::gpu::buffers::WORD;
@@ -81,7 +77,7 @@ struct ViewState {
     orders: &'static ViewOrders,
     #[cfg(feature = "draw")]
     drawing:
-        Option<(&'static Members, &'static MeshLanes, &'static BillboardLane, &'static ViewDraw)>,
+        Option<(&'static Members, &'static MeshLanes, &'static ParticleLanes, &'static ViewDraw)>,
 }
 
 fn record(
@@ -89,14 +85,11 @@ fn record(
     mut bind_groups: ResMut<BindGroups>,
     (table, particles): (Res<EntityTable>, Res<Particles>),
     (buffer_sorts, views, origins): (Query<&GpuBufferSort>, Query<ViewState>, Query<&GpuOrigin>),
-    #[cfg(feature = "draw")] billboards: Option<Res<BillboardResources>>,
     mut context: RenderContext,
 ) {
     let mut recording = Recording::new(&engine, &mut bind_groups);
     buffer_sorts.iter().for_each(|sort| sort.record(&mut recording));
     particles.record(&mut recording);
-    #[cfg(feature = "draw")]
-    billboards.iter().for_each(|billboards| billboards.textures.record(&mut recording));
     views.iter().for_each(|view| record_view(&mut recording, view, &table, &particles));
     origins.iter().for_each(|origin| origin.record(&mut recording, &table));
     if recording.is_empty() {
@@ -137,14 +130,13 @@ fn record_view<'a>(
     orders.particles.record(recording, &orders.viewpoint, particles);
 
     #[cfg(feature = "draw")]
-    if let Some((members, meshes, billboards, draw)) = state.drawing {
+    if let Some((members, meshes, particle_lanes, draw)) = state.drawing {
         let entities = &orders.entities.order;
         if let Some(cuts) = &draw.cuts {
             meshes.record_picking(recording, members, entities);
             cuts.record(recording, orders);
-            meshes.lanes.record(recording, cuts, entities, Source::Picked(&meshes.picked));
-            meshes.record_commands(recording);
-            billboards.lanes.record(recording, cuts, &orders.particles.order, Source::Whole);
+            meshes.record_draws(recording, cuts, entities);
+            particle_lanes.record(recording, cuts, &orders.particles.order, particles);
         }
         meshes.record_records(recording, members, entities);
     }

@@ -60,6 +60,8 @@ impl Plugin for GpuSortPlugin {
             .register_type::<sources::cameras::SortCamera>()
             .register_type::<sources::particles::ParticleSource>()
             .register_type::<sources::particles::Billboards>()
+            .register_type::<sources::particles::ParticleLook>()
+            .register_type::<sources::cameras::ParticleDrawBudget>()
             .register_type::<gameplay::SortOrigin>()
             .register_type::<grids::SpatialGrid>()
             .register_type::<buffer_sort::BufferSort>()
@@ -83,7 +85,7 @@ impl Plugin for GpuSortPlugin {
         };
         let steps = {
             use Prepare::*;
-            (Entities, Particles, BufferSorts, Grids, Origins, Views, Draws, Publish).chain()
+            (Entities, Particles, BufferSorts, Grids, Origins, Views, Lanes, Draws, Publish).chain()
         };
         render_app
             .configure_sets(RenderGraph, graph.in_set(RenderGraphSystems::Render))
@@ -109,9 +111,12 @@ impl Plugin for GpuSortPlugin {
 fn finish_drawing(app: &mut App) -> bool {
     let draws = app.is_plugin_added::<bevy::pbr::PbrPlugin>();
     if draws {
-        let shader = add_shader(app, &shaders::plugin::BILLBOARD);
+        let shaders = shaders::plugin::PARTICLES
+            .iter()
+            .map(|file| (file.path, add_shader(app, file)))
+            .collect();
         sources::members::finish(app.sub_app_mut(RenderApp));
-        draw::finish(app.sub_app_mut(RenderApp), shader);
+        draw::finish(app.sub_app_mut(RenderApp), shaders);
     }
     draws
 }

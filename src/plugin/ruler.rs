@@ -71,6 +71,12 @@ impl Ruler {
         if self.radial == 0 { self.direction.dot(offset) } else { offset.length() }
     }
 
+    /// The most that a measure changes over a unit of length.
+    #[cfg(feature = "draw")]
+    pub fn steepness(&self) -> f32 {
+        if self.radial == 0 { self.direction.length() } else { 1.0 }
+    }
+
     /// Ascends from back to front. A positive bias moves a point towards the viewer.
     #[inline]
     pub fn depth_key(&self, offset: Vec3, bias: f32) -> u32 {
@@ -96,7 +102,6 @@ impl Viewpoint {
         Self { ruler, eye, frustum: std::array::from_fn(plane) }
     }
 
-    #[cfg(feature = "draw")]
     pub fn sees(&self, offset: Vec3, radius: f32) -> bool {
         offset.extend(radius).is_finite()
             && self.frustum.iter().all(|plane| plane.dot(offset.extend(1.0)) > -radius)

@@ -35,6 +35,7 @@ pub(super) enum Prepare {
     Grids,
     Origins,
     Views,
+    Lanes,
     Draws,
     Publish,
 }

@@ -28,12 +28,26 @@ pub(super) const KERNELS: &[ShaderFile] = kernels![
     "kernels/draw/draws.wgsl",
     "kernels/draw/commands.wgsl",
     "kernels/draw/records.wgsl",
+    "kernels/draw/emitter_lanes.wgsl",
+    "kernels/draw/picked_ids.wgsl",
+    "kernels/draw/rounds.wgsl",
     "kernels/entities/view_keys.wgsl" + "kernels/order/candidates.wgsl",
     "kernels/entities/origin_keys.wgsl" + "kernels/order/candidates.wgsl",
     "kernels/particles/keys.wgsl" + "kernels/order/candidates.wgsl",
     "kernels/draw/lane_keys.wgsl" + "kernels/order/candidates.wgsl",
+    "kernels/draw/particle_lane_keys.wgsl" + "kernels/order/candidates.wgsl",
+    "kernels/draw/turn_keys.wgsl" + "kernels/order/candidates.wgsl",
     "kernels/draw/run_keys.wgsl" + "kernels/order/candidates.wgsl",
 ];
 
+/// What Bevy compiles for drawing particles.
 #[cfg(feature = "draw")]
-pub(crate) const BILLBOARD: ShaderFile = (embed!["render/billboard.wgsl",])[0];
+pub(crate) const PARTICLES: &[ShaderFile] = embed![
+    "api/particle.wgsl",
+    "render/bindings.wgsl",
+    "render/finish.wgsl",
+    "render/vertex.wgsl",
+    "render/billboard.wgsl",
+    "render/standard.wgsl",
+    "render/atlas_copy.wgsl",
+];

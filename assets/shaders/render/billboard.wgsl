@@ -1,52 +1,59 @@
-// Draws sorted particles as camera-facing squares.
+// The "material" of `Billboards`: an unlit texture from the atlas, filtered as its own sampler would.
 
-#import bevy_gpu_sort::common::particle::{ADDITIVE, LAYER_MASK, Look, TURN}
+#import bevy_gpu_sort::render::bindings::{Image, styles}
+#import bevy_gpu_sort::render::finish::finish
 #import bevy_pbr::mesh_view_bindings::view
-#ifdef TONEMAP_IN_SHADER
-#import bevy_core_pipeline::tonemapping::tone_mapping
-#endif
+#import bevy_pbr::pbr_functions::visibility_range_dither
+#import bevy_pbr::pbr_types::{STANDARD_MATERIAL_FLAGS_ALPHA_MODE_ADD, STANDARD_MATERIAL_FLAGS_ALPHA_MODE_BLEND, STANDARD_MATERIAL_FLAGS_FOG_ENABLED_BIT, pbr_input_new}
 
-@group(2) @binding(0) var<storage, read> ids: array<u32>;
-@group(2) @binding(1) var<storage, read> owners: array<u32>;
-@group(2) @binding(2) var<storage, read> transforms: array<mat4x4<f32>>;
-@group(2) @binding(3) var<storage, read> spheres: array<vec4<f32>>;
-@group(2) @binding(4) var<storage, read> looks: array<Look>;
-@group(2) @binding(5) var textures: texture_2d_array<f32>;
-@group(2) @binding(6) var texture_sampler: sampler;
+@group(3) @binding(100) var atlas: texture_2d<f32>;
+@group(3) @binding(101) var linear_sampler: sampler;
 
-struct Corner {
-    @builtin(position) position: vec4<f32>,
-    @location(0) uv: vec2<f32>,
-    @location(1) @interpolate(flat) color: vec4<f32>,
-    @location(2) @interpolate(flat) style: u32,
+const BORDERS: f32 = 2.0;
+
+// `packing.rs` lays the levels out.
+fn sample_level(image: Image, level: u32, uv: vec2<f32>, is_nearest: bool) -> vec4<f32> {
+    var corner = image.corner;
+    var size = image.size;
+    for (var finer = 0u; finer < level; finer++) {
+        corner += select(vec2(0.0, 1.0), vec2(1.0, 0.0), finer == 0u) * (size + BORDERS);
+        size = max(floor(size / 2.0), vec2(1.0));
+    }
+    // With MSAA, a pixel's centre may lie outside its quad.
+    let texel = clamp(select(uv * size, floor(uv * size) + 0.5, is_nearest), vec2(-0.5), size + 0.5);
+    return textureSampleLevel(atlas, linear_sampler, (corner + texel) / vec2<f32>(textureDimensions(atlas)), 0.0);
 }
 
-@vertex
-fn vertex(@builtin(vertex_index) index: u32) -> Corner {
-    let id = ids[index / 6u];
-    let sphere = spheres[id];
-    let look = looks[id];
+fn sample_image(image: Image, uv: vec2<f32>) -> vec4<f32> {
+    let texels_per_pixel = max(length(dpdx(uv) * image.size), length(dpdy(uv) * image.size));
+    let lod = clamp(log2(texels_per_pixel) + view.mip_bias, image.lod_clamp.x, image.lod_clamp.y);
+    let is_nearest = (image.nearest & select(1u, 2u, lod > 0.0)) != 0u;
+    let level = clamp(select(lod, ceil(lod - 0.5), (image.nearest & 4u) != 0u), 0.0, f32(image.levels - 1u));
+    let finer = sample_level(image, u32(level), uv, is_nearest);
+    if fract(level) == 0.0 {
+        return finer;
+    }
+    return mix(finer, sample_level(image, u32(level) + 1u, uv, is_nearest), fract(level));
+}
 
-    // Each mask has a bit for each corner of the two triangles.
-    let uv = vec2<f32>((vec2(0x32u, 0x2cu) >> vec2(index % 6u)) & vec2(1u));
-    let toward_corner = normalize(vec2(uv.x - 0.5, 0.5 - uv.y));
-    let angle = f32(look.style >> 16u) * (TURN / 65536.0);
-    let turned = mat2x2(cos(angle), sin(angle), -sin(angle), cos(angle)) * toward_corner;
-    let across = normalize(view.world_from_view[0].xyz) * turned.x + normalize(view.world_from_view[1].xyz) * turned.y;
-    // Particles that their owner draws shrink to nothing.
-    let radius = max(sphere.w, 0.0);
-
-    let center = transforms[owners[id]] * vec4(sphere.xyz, 1.0);
-    let position = view.clip_from_world * vec4(center.xyz + across * radius, 1.0);
-    return Corner(position, uv, vec4(unpack2x16float(look.color.x), unpack2x16float(look.color.y)), look.style);
+struct Fragment {
+    @builtin(position) position: vec4<f32>,
+    @location(0) world_position: vec4<f32>,
+    @location(2) uv: vec2<f32>,
+    @location(5) color: vec4<f32>,
+    @location(6) @interpolate(flat) emitter: u32,
+    @location(7) @interpolate(flat) dither: i32,
 }
 
 @fragment
-fn fragment(corner: Corner) -> @location(0) vec4<f32> {
-    var color = corner.color * textureSample(textures, texture_sampler, corner.uv, corner.style & LAYER_MASK);
-#ifdef TONEMAP_IN_SHADER
-    color = tone_mapping(color, view.color_grading);
-#endif
-    // With premultiplied alpha, one blend state serves both modes.
-    return vec4(color.rgb * color.a, select(color.a, 0.0, (corner.style & ADDITIVE) != 0u));
+fn fragment(fragment: Fragment) -> @location(0) vec4<f32> {
+    let color = fragment.color * sample_image(styles[fragment.emitter].image, fragment.uv);
+    visibility_range_dither(fragment.position, fragment.dither);
+    let is_additive = styles[fragment.emitter].is_additive != 0u;
+    var surface = pbr_input_new();
+    surface.frag_coord = fragment.position;
+    surface.world_position = fragment.world_position;
+    surface.material.flags = STANDARD_MATERIAL_FLAGS_FOG_ENABLED_BIT
+        | select(STANDARD_MATERIAL_FLAGS_ALPHA_MODE_BLEND, STANDARD_MATERIAL_FLAGS_ALPHA_MODE_ADD, is_additive);
+    return finish(surface, color);
 }

@@ -1,13 +1,12 @@
 //! Where Bevy keeps meshes, materials and pipelines, and how a pass is set up to draw with them.
 
-use std::hash::Hash;
+use std::{any::TypeId, hash::Hash};
 
 use bevy::{
+    asset::UntypedAssetId,
     ecs::system::SystemParam,
-    mesh::{MeshVertexBufferLayouts, PrimitiveTopology},
     pbr::{
-        MATERIAL_BIND_GROUP_INDEX, MaterialBindGroupAllocators, MeshPipeline, MeshPipelineKey,
-        MeshViewBindGroup, PreparedMaterial, ViewKeyCache,
+        MATERIAL_BIND_GROUP_INDEX, MaterialBindGroupAllocators, MeshViewBindGroup, PreparedMaterial,
     },
     prelude::*,
     render::{
@@ -16,10 +15,8 @@ use bevy::{
         render_asset::RenderAssets,
         render_phase::TrackedRenderPass,
         render_resource::{
-            BindGroup, BindGroupLayoutDescriptor, Buffer, IndexFormat, PipelineCache,
-            RenderPipeline, RenderPipelineDescriptor, SpecializedMeshPipeline,
+            BindGroup, Buffer, CachedRenderPipelineId, IndexFormat, PipelineCache, RenderPipeline,
         },
-        view::ExtractedView,
     },
 };
 use encase::ShaderType;
@@ -103,80 +100,61 @@ impl MeshAssets<'_> {
     /// A kind's geometry, and a key that is equal for kinds with the same [`Paint`]. `None` unless
     /// its mesh and material are loaded.
     pub fn locate(&self, kind: Kind) -> Option<(Geometry, impl Hash + Eq + use<>)> {
-        let vertices = self.allocator.mesh_vertex_slice(&kind.mesh)?.range;
-        let geometry = match self.meshes.get(kind.mesh)?.buffer_info {
+        let buffers =
+            (self.allocator.mesh_slabs(&kind.mesh)?, self.meshes.get(kind.mesh)?.index_format());
+        Some((
+            self.geometry(kind.mesh)?,
+            (kind.pipeline, self.material_group(kind.material)?, buffers),
+        ))
+    }
+
+    pub fn geometry(&self, mesh: AssetId<Mesh>) -> Option<Geometry> {
+        let vertices = self.allocator.mesh_vertex_slice(&mesh)?.range;
+        Some(match self.meshes.get(mesh)?.buffer_info {
             RenderMeshBufferInfo::Indexed { count, .. } => {
-                let first = self.allocator.mesh_index_slice(&kind.mesh)?.range.start;
+                let first = self.allocator.mesh_index_slice(&mesh)?.range.start;
                 Geometry { count, first, base_vertex: vertices.start }
             }
             RenderMeshBufferInfo::NonIndexed => {
                 Geometry::without_indices(vertices.len() as u32, vertices.start)
             }
-        };
-        let bind_group =
-            (kind.material.type_id(), self.materials.get(kind.material)?.binding.group);
-        let buffers = (self.allocator.mesh_slabs(&kind.mesh)?, self.index_format(kind));
-        Some((geometry, (kind.pipeline, bind_group, buffers)))
+        })
     }
 
-    fn index_format(&self, kind: Kind) -> Option<IndexFormat> {
-        self.meshes.get(kind.mesh)?.index_format()
+    /// Equal for materials that share a bind group.
+    pub fn material_group(&self, material: UntypedAssetId) -> Option<(TypeId, u32)> {
+        Some((material.type_id(), self.materials.get(material)?.binding.group.0))
     }
 
     /// Bevy may replace any part of it from one frame to the next.
-    pub fn paint(&self, kind: Kind, records: &BindGroup) -> Option<Paint> {
-        let slabs = self.material_allocators.get(&kind.material.type_id())?;
-        let slab = slabs.get(self.materials.get(kind.material)?.binding.group)?;
-        Some(Paint {
-            pipeline: self.pipelines.get_render_pipeline(kind.pipeline)?.clone(),
-            elements: records.clone(),
-            material: Some(slab.bind_group()?.clone()),
-            vertices: Some(self.allocator.mesh_vertex_slice(&kind.mesh)?.buffer.clone()),
-            indices: match self.index_format(kind) {
-                Some(format) => {
-                    Some((self.allocator.mesh_index_slice(&kind.mesh)?.buffer.clone(), format))
-                }
-                None => None,
-            },
-        })
-    }
-}
-
-/// Pipelines that suit a camera's format, MSAA and tonemapping.
-#[derive(SystemParam)]
-pub(crate) struct ViewPipelines<'w, 's> {
-    cameras: Query<'w, 's, &'static ExtractedView>,
-    keys: Res<'w, ViewKeyCache>,
-    mesh_pipeline: Res<'w, MeshPipeline>,
-}
-
-impl ViewPipelines<'_, '_> {
-    pub fn key(&self, camera: Entity) -> Option<MeshPipelineKey> {
-        self.keys.get(&self.cameras.get(camera).ok()?.retained_view_entity).copied()
-    }
-
-    /// For premultiplied triangles that `shader` makes from the bindings of `elements` alone.
-    pub fn descriptor(
+    pub fn paint(
         &self,
-        view_key: MeshPipelineKey,
-        shader: &Handle<Shader>,
-        elements: &BindGroupLayoutDescriptor,
-    ) -> RenderPipelineDescriptor {
-        let topology = PrimitiveTopology::TriangleList;
-        let any_mesh = Mesh::new(topology, default())
-            .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, vec![Vec3::ZERO])
-            .get_mesh_vertex_buffer_layout(&mut MeshVertexBufferLayouts::default());
-        let key = view_key
-            | MeshPipelineKey::from_primitive_topology_and_strip_index(topology, None)
-            | MeshPipelineKey::BLEND_PREMULTIPLIED_ALPHA;
-        let mut descriptor =
-            self.mesh_pipeline.specialize(key, &any_mesh).expect("a mesh with positions");
-        descriptor.layout.splice(MESH_GROUP.., [elements.clone()]);
-        descriptor.primitive.cull_mode = None;
-        descriptor.vertex.buffers.clear();
-        descriptor.vertex.shader = shader.clone();
-        descriptor.fragment.as_mut().expect("a fragment stage").shader = shader.clone();
-        descriptor
+        pipeline: CachedRenderPipelineId,
+        elements: &BindGroup,
+        material: Option<UntypedAssetId>,
+        mesh: Option<AssetId<Mesh>>,
+    ) -> Option<Paint> {
+        let pipeline = self.pipelines.get_render_pipeline(pipeline)?.clone();
+        let mut paint = Paint {
+            pipeline,
+            elements: elements.clone(),
+            material: None,
+            vertices: None,
+            indices: None,
+        };
+        if let Some(material) = material {
+            let slabs = self.material_allocators.get(&material.type_id())?;
+            paint.material =
+                Some(slabs.get(self.materials.get(material)?.binding.group)?.bind_group()?.clone());
+        }
+        if let Some(mesh) = mesh {
+            paint.vertices = Some(self.allocator.mesh_vertex_slice(&mesh)?.buffer.clone());
+            if let Some(format) = self.meshes.get(mesh)?.index_format() {
+                paint.indices =
+                    Some((self.allocator.mesh_index_slice(&mesh)?.buffer.clone(), format));
+            }
+        }
+        Some(paint)
     }
 }
 

@@ -9,8 +9,8 @@ use bevy::{
     ecs::system::SystemParam,
     math::{Affine3, Affine3A, Affine3Ext, DVec3},
     pbr::{
-        DrawMaterial, MeshInputUniform, MeshPipeline, MeshUniform, RenderGpuCulledEntities,
-        RenderMaterialInstances, RenderMeshInstances,
+        DrawMaterial, MeshCullingDataBuffer, MeshFlags, MeshInputUniform, MeshPipeline,
+        MeshUniform, RenderGpuCulledEntities, RenderMaterialInstances, RenderMeshInstances,
     },
     platform::collections::HashMap,
     prelude::*,
@@ -20,8 +20,8 @@ use bevy::{
         mesh::RenderMesh,
         render_asset::RenderAssets,
         render_phase::{
-            DrawFunctionId, DrawFunctions, PhaseItemExtraIndex, SortedRenderPhase,
-            ViewSortedRenderPhases,
+            DrawFunctionId, DrawFunctions, InputUniformIndex, PhaseItemExtraIndex,
+            SortedRenderPhase, ViewSortedRenderPhases,
         },
         render_resource::{CachedRenderPipelineId, PipelineCache},
         sync_world::MainEntity,
@@ -159,6 +159,7 @@ pub(crate) struct SortPoints<'w> {
     instances: Res<'w, RenderMeshInstances>,
     inputs: Option<Res<'w, BatchedInstanceBuffers<MeshUniform, MeshInputUniform>>>,
     meshes: Res<'w, RenderAssets<RenderMesh>>,
+    culling: Option<Res<'w, MeshCullingDataBuffer>>,
     draw_functions: Res<'w, DrawFunctions<Transparent3d>>,
 }
 
@@ -179,10 +180,30 @@ impl SortPoints<'_> {
         }
     }
 
-    fn mesh_center(&self, entity: MainEntity) -> Option<DVec3> {
+    /// The centre and radius of a sphere around a mesh, if Bevy knows of one.
+    pub fn sphere(&self, entity: MainEntity) -> Option<(DVec3, f32)> {
         let instance = self.instances.render_mesh_queue_data(entity)?;
         let index = instance.current_uniform_index;
-        let world_from_local = match &self.inputs {
+        let aabb = self.culling.as_ref().filter(|culling| index.0 < culling.len())?.get(index.0);
+        let world_from_local = self.world_from_local(entity, index);
+        let is_culled = self.inputs.as_ref()?.current_input_buffer.get_unchecked(index.0).flags
+            & MeshFlags::NO_FRUSTUM_CULLING.bits()
+            == 0;
+        let radius = (world_from_local.matrix3.abs() * aabb.aabb_half_extents.truncate()).length();
+        let center =
+            world_from_local.as_daffine3().transform_point3(aabb.aabb_center.truncate().as_dvec3());
+        (is_culled && radius.is_finite()).then_some((center, radius))
+    }
+
+    fn mesh_center(&self, entity: MainEntity) -> Option<DVec3> {
+        let instance = self.instances.render_mesh_queue_data(entity)?;
+        let center = self.meshes.get(instance.mesh_asset_id())?.aabb_center;
+        let world_from_local = self.world_from_local(entity, instance.current_uniform_index);
+        Some(world_from_local.as_daffine3().transform_point3(center.as_dvec3()))
+    }
+
+    fn world_from_local(&self, entity: MainEntity, index: InputUniformIndex) -> Affine3A {
+        Affine3A::from(match &self.inputs {
             // The checked lookup searches the whole list of free slots.
             Some(inputs) => Affine3::from_transpose(
                 inputs.current_input_buffer.get_unchecked(index.0).world_from_local,
@@ -190,9 +211,7 @@ impl SortPoints<'_> {
             None => {
                 bevy::pbr::get_mesh_instance_world_from_local(entity, index, &self.instances, None)
             }
-        };
-        let center = self.meshes.get(instance.mesh_asset_id())?.aabb_center;
-        Some(Affine3A::from(world_from_local).as_daffine3().transform_point3(center.as_dvec3()))
+        })
     }
 }
 

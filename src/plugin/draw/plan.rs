@@ -17,7 +17,12 @@ use crate::plugin::{
     diagnostics::{Counts, GpuSortDiagnostics},
     engine::{Engine, max_elements},
     keyed_id::KeyedId,
-    lanes::{cuts::Cutter, groups::Groups, meshes::MeshLanes},
+    lanes::{
+        cuts::Cutter,
+        groups::Groups,
+        meshes::MeshLanes,
+        reach::{Ball, Reaches},
+    },
     orders::ViewOrders,
     ruler::Metric,
     sources::{cameras::View, members::Members, table::EntityTable},
@@ -35,11 +40,11 @@ pub(super) fn plan(
     let draw_sorted = draw_functions.read().id::<DrawSorted>();
     for (follower, view, orders, members, mut lanes, draw) in &mut views {
         let (members, draw) = (members.into_inner(), draw.into_inner());
-        let other_lanes = lanes.billboards.lanes.all.len();
+        let other_lanes = lanes.particles.lanes.all.len();
         let has_meshes = members.count > 0 || members.left_some;
         let is_bevy_s = !has_meshes && other_lanes == 0 && view.settings.metric == Metric::Depth;
         let Some(phase) = phases.of(view.camera).filter(|_| !is_bevy_s) else {
-            (*draw, *lanes.meshes, lanes.billboards.lanes.all) = default();
+            (*draw, *lanes.meshes, *lanes.particles) = default();
             if !has_meshes {
                 *members = default();
             }
@@ -66,7 +71,12 @@ pub(super) fn plan(
         };
         draw.adopt(strategy.unwrap_or_default(), members, &lanes.meshes.groups);
 
-        let lane_count = lanes.list().iter().map(|lanes| lanes.all.len() as u32).sum();
+        let has_mesh_lanes = !lanes.meshes.lanes.all.is_empty();
+        let mut reaches =
+            if has_mesh_lanes { Reaches::everywhere() } else { lanes.particles.reaches.clone() };
+        let needs_cut = |key, cutter, item: Option<&_>| {
+            reaches.need_cut(key, || ball(cutter, item, view, &table, &points))
+        };
         let items = placed_items(phase, view, &table, &points);
         let groups = &lanes.meshes.groups;
         let listed = sort_on_cpu(&draw.laneless_ids, view, &table).into_iter().map(|keyed| {
@@ -78,18 +88,20 @@ pub(super) fn plan(
                 thing: (drawable, member.input),
             }
         });
-        let slices = (lane_count > 0).then_some(draw.strategy.slices);
-        draw.sequence.merge(slices, items, listed, |entry| match entry {
+        let slices = (has_mesh_lanes || other_lanes > 0).then_some(draw.strategy.slices);
+        draw.sequence.merge(slices, items, listed, needs_cut, |entry| match entry {
             Entry::Proxy(number) => phase.add_transient(proxy(follower, number, draw_sorted)),
             Entry::Item(item) => phase.add_retained(item),
         });
         if let Some(engine) = &engine {
-            draw.cut_lanes(engine, slices, &mut lanes);
+            draw.cut_lanes(engine, view, slices, &mut lanes);
         }
 
         counts.add(GpuSortDiagnostics::MESHES_ON_GPU, lanes.meshes.picked_members());
         counts.add(why_on_cpu, draw.laneless_ids.len() as u32);
-        counts.add(GpuSortDiagnostics::DRAWS, draw.sequence.draws(lane_count));
+        let lane_draws = lanes.meshes.lanes.draw_count() + lanes.particles.lanes.draw_count();
+        counts.add(GpuSortDiagnostics::DRAWS, draw.sequence.listed_draws() + lane_draws);
+        counts.add(GpuSortDiagnostics::PARTICLES_SLICED, lanes.particles.sliced_parts());
     }
 }
 
@@ -126,20 +138,45 @@ impl ViewDraw {
         }
     }
 
-    fn cut_lanes(&mut self, engine: &Engine, slices: Option<u32>, lanes: &mut AllLanesItem) {
+    fn cut_lanes(
+        &mut self,
+        engine: &Engine,
+        view: &View,
+        slices: Option<u32>,
+        lanes: &mut AllLanesItem,
+    ) {
         self.cuts.take_if(|_| slices.is_none());
         let cut = |slices| {
             self.cuts.get_or_insert_default().prepare(engine, &self.sequence.cutters, slices)
         };
         let parts = slices.map_or(0, cut);
-        for lanes in lanes.list() {
-            lanes.prepare(engine, parts, self.sequence.listed.len() as u32);
-        }
+        lanes.meshes.lanes.prepare(engine, parts, 1, self.sequence.listed.len() as u32);
+        lanes.particles.divide(engine, view, parts);
     }
 }
 
 fn marked(id: u32, view: &View, table: &EntityTable) -> Cutter {
     Cutter { offset: table.sort_offset(id, view.viewpoint.eye), bias: table.biases.get(id), id }
+}
+
+/// Around a listed member or an item.
+fn ball(
+    cutter: Cutter,
+    item: Option<&Transparent3d>,
+    view: &View,
+    table: &EntityTable,
+    points: &SortPoints,
+) -> Ball {
+    let eye = view.viewpoint.eye;
+    if cutter.id != Cutter::UNMARKED {
+        let bounds = table.bounds.get(cutter.id);
+        return Ball { offset: bounds.center_from(eye), radius: bounds.radius };
+    }
+    let sphere = item.and_then(|item| points.sphere(item.entity.1));
+    sphere.map_or(Ball::EVERYWHERE, |(center, radius)| Ball {
+        offset: (center - eye.as_dvec3()).as_vec3(),
+        radius,
+    })
 }
 
 /// Those of `ids` that the view shows, in order.

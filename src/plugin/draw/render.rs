@@ -10,7 +10,7 @@ use super::{
     sequence::Step,
     view::{AllLanesReadOnly, ViewDraw},
 };
-use crate::plugin::adapter::Paint;
+use crate::plugin::{adapter::Paint, lanes::lane::Lanes};
 
 pub(super) struct DrawSorted;
 
@@ -52,12 +52,16 @@ impl Draw<Transparent3d> for DrawSorted {
                     }
                 }
                 Step::Parts(parts) => {
-                    for (part, lanes) in
-                        parts.clone().flat_map(|part| lanes.list().map(|it| (part, it)))
-                    {
+                    let rounds = parts.clone().flat_map(|part| {
+                        let of_part = move |it: &'w Lanes| {
+                            (part * it.rounds..(part + 1) * it.rounds).map(move |round| (it, round))
+                        };
+                        lanes.list().into_iter().flat_map(of_part)
+                    });
+                    for (lanes, round) in rounds {
                         for (index, lane) in lanes.all.iter().enumerate() {
                             if set(pass, &lane.paint) {
-                                lanes.draw(pass, index, part);
+                                lanes.draw(pass, index, round);
                             }
                         }
                     }

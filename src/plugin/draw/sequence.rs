@@ -50,12 +50,14 @@ pub(super) struct Sequence {
 }
 
 impl Sequence {
-    /// `items`, which Bevy draws, and `members`, each with its input, both come in order.
+    /// `items`, which Bevy draws, and `members`, each with its input, both come in order. `needs_cut`
+    /// is asked about each in turn, by its key and cutter and any item.
     pub fn merge<Item>(
         &mut self,
         slices: Option<u32>,
         items: impl IntoIterator<Item = Placed<Item>>,
         members: impl IntoIterator<Item = Placed<(Drawable, u32)>>,
+        mut needs_cut: impl FnMut(u32, Cutter, Option<&Item>) -> bool,
         mut emit: impl FnMut(Entry<Item>),
     ) {
         self.clear(slices);
@@ -63,9 +65,11 @@ impl Sequence {
         let mut follows_marked = false;
         for item in items {
             while let Some(member) = members.next_if(|member| member.place() < item.place()) {
-                self.list(member);
+                self.list(member, &mut needs_cut);
             }
-            self.cut(Some(item.cutter));
+            if needs_cut(item.key, item.cutter, Some(&item.thing)) {
+                self.cut(Some(item.cutter));
+            }
             // Bevy draws the instances of a batch in any order, so a marked mesh must join none.
             let is_marked = item.cutter.id != Cutter::UNMARKED;
             if self.has_open_steps() || is_marked || follows_marked {
@@ -74,7 +78,7 @@ impl Sequence {
             emit(Entry::Item(item.thing));
             follows_marked = is_marked;
         }
-        members.for_each(|member| self.list(member));
+        members.for_each(|member| self.list(member, &mut needs_cut));
         self.cut(None);
         if self.has_open_steps() {
             emit(self.close());
@@ -86,12 +90,8 @@ impl Sequence {
         &self.steps[start..self.proxy_ends[proxy as usize]]
     }
 
-    pub fn draws(&self, lanes: u32) -> u32 {
-        let draws = |step: &Step| match step {
-            Step::Listed(..) => 1,
-            Step::Parts(parts) => parts.len() as u32 * lanes,
-        };
-        self.steps.iter().map(draws).sum()
+    pub fn listed_draws(&self) -> u32 {
+        self.steps.iter().filter(|step| matches!(step, Step::Listed(..))).count() as u32
     }
 
     fn clear(&mut self, slices: Option<u32>) {
@@ -114,8 +114,14 @@ impl Sequence {
         }
     }
 
-    fn list(&mut self, Placed { cutter, thing: (drawable, input), .. }: Placed<(Drawable, u32)>) {
-        self.cut(Some(cutter));
+    fn list<Item>(
+        &mut self,
+        Placed { key, cutter, thing: (drawable, input) }: Placed<(Drawable, u32)>,
+        mut needs_cut: impl FnMut(u32, Cutter, Option<&Item>) -> bool,
+    ) {
+        if needs_cut(key, cutter, None) {
+            self.cut(Some(cutter));
+        }
         let (instance, is_open) = (self.listed.len() as u32, self.has_open_steps());
         self.listed.push(input);
         match self.steps.last_mut() {
@@ -161,12 +167,14 @@ mod tests {
             slices,
             items.iter().map(|&(key, id, name)| placed(key, id, name)),
             members.iter().map(|&(key, id, group)| placed(key, id, (kind(group), key))),
+            |key, _, _| key != OUT_OF_THE_WAY,
             |entry| entries.push(entry),
         );
         (sequence, entries)
     }
 
     const UNMARKED: u32 = Cutter::UNMARKED;
+    const OUT_OF_THE_WAY: u32 = 99;
 
     #[test]
     fn members_of_one_kind_share_a_draw_until_something_comes_between() {
@@ -175,7 +183,7 @@ mod tests {
         assert_eq!(entries, [Proxy(0), Item('a'), Proxy(1)]);
         assert_eq!(sequence.steps_of(0), [Listed(kind(0), 0..3)]);
         assert_eq!(sequence.steps_of(1), [Listed(kind(0), 3..4), Listed(kind(1), 4..5)]);
-        assert_eq!((&sequence.listed[..], sequence.draws(0)), (&[1, 2, 5, 6, 7][..], 3));
+        assert_eq!((&sequence.listed[..], sequence.listed_draws()), (&[1, 2, 5, 6, 7][..], 3));
     }
 
     #[test]
@@ -185,7 +193,13 @@ mod tests {
         assert_eq!(sequence.steps_of(0), [Parts(0..2), Listed(kind(0), 0..1), Parts(2..4)]);
         assert_eq!(sequence.steps_of(1), [Parts(4..6)]);
         assert!(sequence.cutters.iter().map(|cutter| cutter.id).eq([9, UNMARKED]));
-        assert_eq!(sequence.draws(3), 6 * 3 + 1);
+    }
+
+    #[test]
+    fn what_is_out_of_the_lanes_way_cuts_nothing() {
+        let (sequence, entries) = merge(Some(1), &[(OUT_OF_THE_WAY, UNMARKED, 'a')], &[]);
+        assert_eq!(entries, [Item('a'), Proxy(0)]);
+        assert_eq!(sequence.steps, [Parts(0..1)]);
     }
 
     #[test]

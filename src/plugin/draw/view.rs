@@ -3,10 +3,10 @@
 use bevy::{ecs::query::QueryData, prelude::*};
 
 use super::{sequence::Sequence, strategy::Strategy};
-use crate::plugin::lanes::{billboards::BillboardLane, cuts::Cuts, lane::Lanes, meshes::MeshLanes};
+use crate::plugin::lanes::{cuts::Cuts, lane::Lanes, meshes::MeshLanes, particles::ParticleLanes};
 
 #[derive(Component, Default)]
-#[require(MeshLanes, BillboardLane)]
+#[require(MeshLanes, ParticleLanes)]
 pub(crate) struct ViewDraw {
     pub(super) strategy: Strategy,
     /// The members that are in no lane, kept so that the others cost nothing.
@@ -21,18 +21,12 @@ pub(crate) struct ViewDraw {
 #[query_data(mutable)]
 pub(super) struct AllLanes {
     pub meshes: &'static mut MeshLanes,
-    pub billboards: &'static mut BillboardLane,
-}
-
-impl AllLanesItem<'_, '_> {
-    /// In the order in which they are drawn within a part.
-    pub fn list(&mut self) -> [&mut Lanes; 2] {
-        [&mut self.meshes.lanes, &mut self.billboards.lanes]
-    }
+    pub particles: &'static mut ParticleLanes,
 }
 
 impl<'w> AllLanesReadOnlyItem<'w, '_> {
+    /// In the order in which they are drawn within a part.
     pub fn list(&self) -> [&'w Lanes; 2] {
-        [&self.meshes.lanes, &self.billboards.lanes]
+        [&self.meshes.lanes, &self.particles.lanes]
     }
 }

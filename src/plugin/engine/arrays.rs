@@ -38,7 +38,10 @@ impl GpuArray {
         let capacity = capacity_for(length, self.capacity);
         let is_new = capacity != self.capacity;
         if is_new {
-            let usage = BufferUsages::COPY_SRC | BufferUsages::COPY_DST | BufferUsages::INDIRECT;
+            let usage = BufferUsages::COPY_SRC
+                | BufferUsages::COPY_DST
+                | BufferUsages::INDIRECT
+                | BufferUsages::VERTEX;
             let size = u64::from(capacity) * element_size as u64;
             *self = Self {
                 buffer: Some(create_storage(&engine.device, "gpu_sort", size, usage)),

@@ -2,10 +2,9 @@
 
 use bevy::prelude::*;
 use encase::ShaderType;
-use wgpu::BufferBinding;
 
 use crate::plugin::{
-    engine::{Engine, GpuArray, KernelName, Mirror, Recording},
+    engine::{Buffers, Engine, GpuArray, GpuOrder, KernelName, Mirror, Recording},
     orders::ViewOrders,
 };
 
@@ -51,21 +50,20 @@ impl Cuts {
     }
 
     pub fn record<'a>(&'a self, recording: &mut Recording<'a>, orders: &'a ViewOrders) {
-        let mut buffers = vec![
+        let mut buffers = self.buffers(&orders.entities.order, recording.engine);
+        buffers.extend([
             ("view", orders.viewpoint.binding()),
             ("params", self.params.binding()),
             ("cutters", self.cutters.binding()),
-            ("cuts", self.binding()),
-        ];
-        let entities = &orders.entities.order;
-        buffers.extend(
-            entities.named_or_empty(["order_keys", "order_ids", "order_args"], recording.engine),
-        );
+        ]);
         recording.dispatch(CUTS, &buffers, 1);
     }
 
-    pub(super) fn binding(&self) -> BufferBinding<'_> {
-        self.cuts.binding()
+    /// What it takes to find the cuts in an order.
+    pub(super) fn buffers<'a>(&'a self, order: &'a GpuOrder, engine: &'a Engine) -> Buffers<'a> {
+        let mut buffers = vec![("cuts", self.cuts.binding())];
+        buffers.extend(order.named_or_empty(["order_keys", "order_ids", "order_args"], engine));
+        buffers
     }
 }
 

@@ -5,12 +5,12 @@ use std::mem::offset_of;
 use bevy::render::{render_phase::TrackedRenderPass, render_resource::Buffer};
 use encase::ShaderType;
 
-use super::cuts::{CUTS, Cuts};
+use super::cuts::CUTS;
 use crate::{
     gpu::buffers::WORD,
     plugin::{
         adapter::{Geometry, Paint},
-        engine::{Buffers, Engine, GpuArray, GpuOrder, KernelName, Mirror, Recording},
+        engine::{Buffers, Engine, GpuArray, KernelName, Mirror, Recording},
         status::Status,
     },
 };
@@ -36,6 +36,19 @@ pub(crate) enum Shape {
     Runs { commands_per_part: u32 },
     /// An element is as many vertices as the geometry has, which every device can draw from any start.
     Vertices,
+    /// As `Instances`, but counted from 0 in each draw. A second vertex buffer has the first element.
+    Copies,
+}
+
+impl Shape {
+    /// As in `draws.wgsl`.
+    fn code(self) -> u32 {
+        match self {
+            Self::Instances | Self::Runs { .. } => 0,
+            Self::Vertices => 1,
+            Self::Copies => 2,
+        }
+    }
 }
 
 pub(crate) struct Lane {
@@ -49,7 +62,7 @@ pub(crate) struct Lane {
 #[derive(ShaderType)]
 pub(super) struct GpuLane {
     geometry: Geometry,
-    is_instanced: u32,
+    shape: u32,
     words_per_part: u32,
     commands: u32,
 }
@@ -64,23 +77,26 @@ pub(super) struct Table {
     all: Vec<GpuLane>,
 }
 
-/// How lanes relate to the order that they draw.
+/// How lanes find their elements.
 #[derive(Clone, Copy)]
-pub(crate) enum Source<Order> {
-    /// The one lane is the whole order.
+pub(super) enum Source {
+    /// The one lane is a whole order.
     Whole,
-    /// Each lane is some of the view's entities. This order has lanes, counted from 1, for keys, and
-    /// ranks among those entities for ids.
-    Picked(Order),
+    /// Each lane is picked out of the view's entities, by an order that has lanes, counted from 1, for
+    /// keys, and ranks for ids.
+    Entities,
+    /// The same for particles, whose parts have been divided into rounds.
+    Rounds,
 }
 
-impl<Order> Source<Order> {
-    fn kernel(&self) -> KernelName {
+impl Source {
+    fn kernel(self) -> KernelName {
         KernelName::new("kernels/draw/draws.wgsl")
-            .flag("PICKED_ENTITIES", matches!(self, Self::Picked(_)))
+            .flag("PICKED", !matches!(self, Self::Whole))
+            .flag("ROUNDS", matches!(self, Self::Rounds))
     }
 
-    pub fn require(&self, engine: &mut Engine) -> Status {
+    pub fn require(self, engine: &mut Engine) -> Status {
         [CUTS, self.kernel()].into_iter().try_for_each(|kernel| engine.require(kernel))
     }
 }
@@ -89,6 +105,8 @@ impl<Order> Source<Order> {
 #[derive(Default)]
 pub(crate) struct Lanes {
     pub all: Vec<Lane>,
+    /// How many times the lanes take turns within a part.
+    pub rounds: u32,
     table: Table,
     gpu_table: Mirror,
     draws: GpuArray,
@@ -99,25 +117,21 @@ pub(crate) struct Lanes {
 
 impl Lanes {
     /// Instances of the elements are numbered from `first_instance`.
-    pub fn prepare(&mut self, engine: &Engine, parts: u32, first_instance: u32) {
+    pub fn prepare(&mut self, engine: &Engine, parts: u32, rounds: u32, first_instance: u32) {
         if self.all.is_empty() {
             *self = Self::default();
             return;
         }
-        let mut words = 0;
+        let (mut words, parts) = (0, parts * rounds);
+        self.rounds = rounds;
         let on_gpu = |&Lane { geometry, shape, .. }: &Lane| {
             let words_per_part = match shape {
                 Shape::Runs { commands_per_part } => commands_per_part * WORDS_PER_COMMAND,
-                Shape::Instances | Shape::Vertices => 0,
+                _ => 0,
             };
             let commands = words;
             words += parts * words_per_part;
-            GpuLane {
-                geometry,
-                is_instanced: (shape != Shape::Vertices).into(),
-                words_per_part,
-                commands,
-            }
+            GpuLane { geometry, shape: shape.code(), words_per_part, commands }
         };
         let all = self.all.iter().map(on_gpu).collect();
         self.table = Table { parts, count: self.all.len() as u32, first_instance, all };
@@ -140,33 +154,33 @@ impl Lanes {
         ]
     }
 
-    pub fn record<'a>(
+    /// `buffers` gives what the source reads.
+    pub(super) fn record<'a>(
         &'a self,
         recording: &mut Recording<'a>,
-        cuts: &Cuts,
-        order: &GpuOrder,
-        source: Source<&GpuOrder>,
+        source: Source,
+        buffers: impl FnOnce() -> Buffers<'a>,
     ) {
-        if self.all.is_empty() {
-            return;
+        if !self.all.is_empty() {
+            recording.dispatch(
+                source.kernel(),
+                &[self.buffers(), buffers()].concat(),
+                self.draw_count(),
+            );
         }
-        let mut buffers = self.buffers();
-        buffers.push(("cuts", cuts.binding()));
-        buffers.extend(order.named(["order_keys", "order_ids", "order_args"]));
-        if let Source::Picked(picked) = source {
-            buffers.extend(picked.named(["picked_lanes", "picked_ranks", "picked_args"]));
-        }
-        recording.dispatch(source.kernel(), &buffers, self.draw_count());
     }
 
-    /// Draws one part of the lane at `index`, whose paint has been set.
-    pub fn draw<'w>(&'w self, pass: &mut TrackedRenderPass<'w>, index: usize, part: u32) {
+    /// Draws the lane at `index`, whose paint has been set, in one round. Rounds count on from part to part.
+    pub fn draw<'w>(&'w self, pass: &mut TrackedRenderPass<'w>, index: usize, round: u32) {
         let [draws, commands] = self.indirect.as_ref().expect("prepared lanes");
         let (lane, on_gpu) = (&self.all[index], &self.table.all[index]);
-        let offset = (index as u64 * u64::from(self.table.parts) + u64::from(part))
+        let offset = (index as u64 * u64::from(self.table.parts) + u64::from(round))
             * size_of::<Draw>() as u64;
-        let first = u64::from(on_gpu.commands + part * on_gpu.words_per_part) * WORD;
+        let first = u64::from(on_gpu.commands + round * on_gpu.words_per_part) * WORD;
         let count = offset + offset_of!(Draw, command_count) as u64;
+        if lane.shape == Shape::Copies {
+            pass.set_vertex_buffer(1, draws.slice(offset + offset_of!(Draw, start) as u64..));
+        }
         match (lane.shape, lane.geometry.base_vertex().is_some()) {
             (Shape::Runs { commands_per_part }, true) => pass.multi_draw_indexed_indirect_count(
                 commands,
@@ -188,7 +202,7 @@ impl Lanes {
 fn structs_match_their_twins() {
     use crate::twins::assert_twins;
     assert_twins!(
-        encase GpuLane { geometry, is_instanced, words_per_part, commands } == "Lane"
+        encase GpuLane { geometry, shape, words_per_part, commands } == "Lane"
             in "kernels/draw/draws.wgsl"
     );
     assert_twins!(

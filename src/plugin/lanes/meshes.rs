@@ -4,12 +4,13 @@ use bevy::prelude::*;
 use encase::ShaderType;
 
 use super::{
+    cuts::Cuts,
     groups::{Drawable, Groups},
     lane::{Lane, Lanes, Shape, Source},
     records::Records,
 };
 use crate::plugin::{
-    adapter::{Geometry, MeshAssets, MeshInputs},
+    adapter::{Geometry, Kind, MeshAssets, MeshInputs},
     engine::{Buffers, Engine, GpuOrder, KernelName, Mirror, OrderSpec, Recording},
     sources::members::Members,
     status::Status,
@@ -33,8 +34,8 @@ pub(crate) struct MeshLanes {
     /// By lane, its group.
     lane_groups: Vec<usize>,
     kinds: Mirror,
-    /// See [`Source::Picked`].
-    pub picked: GpuOrder,
+    /// See [`Source::Entities`].
+    picked: GpuOrder,
     /// If a lane has several meshes. Keys are kinds, and ids are the elements that start a run.
     runs: GpuOrder,
     records: Records,
@@ -79,7 +80,7 @@ impl MeshLanes {
         if wanted.is_empty() {
             return Ok(());
         }
-        Source::Picked(()).require(engine)?;
+        Source::Entities.require(engine)?;
         let unsorted = |keys| OrderSpec { sorts: false, ..OrderSpec::new(keys, entities) };
         if wanted.iter().any(|(_, shape)| matches!(shape, Shape::Runs { .. })) {
             engine.require(COMMANDS)?;
@@ -119,11 +120,10 @@ impl MeshLanes {
     ) {
         self.records.prepare(engine, inputs, listed, self.picked_members(), members.count);
         for group in &mut self.groups.all {
-            group.paint = self
-                .records
-                .bind_group
-                .as_ref()
-                .and_then(|records| assets.paint(group.kind, records));
+            group.paint = self.records.bind_group.as_ref().and_then(|records| {
+                let Kind { pipeline, material, mesh } = group.kind;
+                assets.paint(pipeline, records, Some(material), Some(mesh))
+            });
         }
         for (lane, &group) in self.lanes.all.iter_mut().zip(&self.lane_groups) {
             lane.paint.clone_from(&self.groups.all[group].paint);
@@ -161,7 +161,17 @@ impl MeshLanes {
         }
     }
 
-    pub fn record_commands<'a>(&'a self, recording: &mut Recording<'a>) {
+    pub fn record_draws<'a>(
+        &'a self,
+        recording: &mut Recording<'a>,
+        cuts: &'a Cuts,
+        entities: &'a GpuOrder,
+    ) {
+        let engine = recording.engine;
+        let picked = || self.picked.named(["picked_lanes", "picked_ranks", "picked_args"]).into();
+        self.lanes.record(recording, Source::Entities, || {
+            [cuts.buffers(entities, engine), picked()].concat()
+        });
         let Some(runs) = self.runs.ready() else { return };
         let mut buffers = self.lanes.buffers();
         buffers.push(("kinds", self.kinds.binding()));

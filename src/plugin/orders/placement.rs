@@ -50,7 +50,7 @@ pub(super) fn placements(emitters: &[&Emitter], view: &View) -> Vec<Placement> {
     placements.extend(emitters.iter().map(|emitter| {
         let source = &emitter.source;
         let (mode, ruler) = match source.key {
-            _ if !emitter.layers.intersects(&view.layers) => return default(),
+            _ if !emitter.is_seen_by(&view.viewpoint, &view.layers) => return default(),
             _ if source.merges() => (BY_CAMERA, camera),
             ParticleKey::Camera => (BY_RULER, camera),
             ParticleKey::Metric(metric) => (BY_RULER, view.ruler(metric)),

@@ -1,5 +1,7 @@
 //! Where an entity is, and which views show it. `bounds.wgsl` is the counterpart on the GPU.
 
+use std::hash::{Hash, Hasher};
+
 use bevy::{
     camera::{
         primitives::Aabb,
@@ -70,7 +72,6 @@ impl Bounds {
         (Self { to_center: to_center.into(), radius, translation, audience }, sort_point)
     }
 
-    #[cfg(feature = "draw")]
     pub fn center_from(&self, eye: Vec3) -> Vec3 {
         self.translation - eye + self.to_center
     }
@@ -78,11 +79,20 @@ impl Bounds {
 
 /// Which views show an entity. Most entities share one, so they are kept once and numbered.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Audience {
-    layers: Vec<u64>,
+pub(crate) struct Audience {
+    layers: Layers,
     /// The bits of the least and greatest distance.
     range: [u32; 2],
     from_center: bool,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+struct Layers(RenderLayers);
+
+impl Hash for Layers {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.bits().hash(state);
+    }
 }
 
 impl Audience {
@@ -95,14 +105,14 @@ impl Audience {
         let range =
             range.map_or([0.0, f32::MAX], |range| [range.start_margin.start, range.end_margin.end]);
         Self {
-            layers: layers.unwrap_or_default().bits().to_vec(),
+            layers: Layers(layers.cloned().unwrap_or_default()),
             range: range.map(f32::to_bits),
             from_center,
         }
     }
 
     pub fn range_for(&self, view: &RenderLayers) -> ShownRange {
-        let is_on_layer = self.layers.iter().zip(view.bits()).any(|(a, b)| a & b != 0);
+        let is_on_layer = self.layers.0.intersects(view);
         let [start, end] = if is_on_layer { self.range.map(f32::from_bits) } else { [0.0; 2] };
         ShownRange { start, end, from_center: self.from_center.into() }
     }
@@ -117,7 +127,6 @@ pub(crate) struct ShownRange {
 }
 
 impl ShownRange {
-    #[cfg(feature = "draw")]
     pub fn shows(&self, bounds: &Bounds, eye: Vec3) -> bool {
         let offset =
             if self.from_center == 0 { bounds.translation - eye } else { bounds.center_from(eye) };

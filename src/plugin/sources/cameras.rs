@@ -33,17 +33,34 @@ pub struct SortCamera {
     pub depth_slices: Option<NonZeroU16>,
 }
 
+/// On a 3D camera: how often its particles may change between emitters that cannot share a draw, and
+/// still be in exact order. Past that they are drawn in slices by depth.
+///
+/// The draws are issued whether they are needed or not, so a high budget costs CPU time.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+#[reflect(Component, Default, Clone)]
+#[type_path = "bevy_gpu_sort::plugin::viewpoint"]
+pub struct ParticleDrawBudget(pub u16);
+
+impl Default for ParticleDrawBudget {
+    fn default() -> Self {
+        Self(64)
+    }
+}
+
 #[derive(Component)]
+#[cfg_attr(not(feature = "draw"), expect(dead_code, reason = "only drawing reads all of it"))]
 pub(crate) struct View {
     /// The camera's own entity in the render world.
     pub camera: Entity,
     pub camera_order: isize,
     pub settings: SortCamera,
+    pub budget: ParticleDrawBudget,
     pub viewpoint: Viewpoint,
     pub layers: RenderLayers,
     pub transform: GlobalTransform,
     pub clip_from_view: Mat4,
-    projection: Option<Projection>,
+    pub projection: Option<Projection>,
 }
 
 impl View {
@@ -82,6 +99,7 @@ struct MainCamera {
     projection: Option<&'static Projection>,
     layers: Option<&'static RenderLayers>,
     settings: Option<&'static SortCamera>,
+    budget: Option<&'static ParticleDrawBudget>,
     without_culling: (Has<NoCpuCulling>, Has<NoIndirectDrawing>),
 }
 
@@ -104,6 +122,7 @@ fn extract_views(
                 camera: main.render_entity.id(),
                 camera_order: camera.order,
                 settings,
+                budget: main.budget.copied().unwrap_or_default(),
                 viewpoint: Viewpoint::new(ruler, transform.translation(), frustum),
                 layers: main.layers.cloned().unwrap_or_default(),
                 transform: *transform,

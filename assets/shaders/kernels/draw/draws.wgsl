@@ -9,7 +9,24 @@
 @group(0) @binding(1) var<storage, read> cuts: array<vec2<u32>>;
 @group(0) @binding(2) var<storage, read_write> draws: array<Draw>;
 
-#ifdef PICKED_ENTITIES
+// How a range of elements becomes a draw. Otherwise they are instances.
+const VERTICES: u32 = 1u;
+const COPIES: u32 = 2u;
+
+#ifdef ROUNDS
+// Rounds take the place of parts.
+@group(0) @binding(6) var<storage, read> starts: array<u32>;
+
+fn ranks_in(part: u32) -> vec2<u32> {
+    return vec2(starts[part], starts[part + 1u]);
+}
+#else ifdef PICKED
+fn ranks_in(part: u32) -> vec2<u32> {
+    return ranks_of(cuts[part], cuts[part + 1u], true);
+}
+#endif
+
+#ifdef PICKED
 // The lanes' elements, ordered by lane and then by their rank in the order.
 @group(0) @binding(3) var<storage, read> picked_lanes: array<u32>;
 @group(0) @binding(4) var<storage, read> picked_ranks: array<u32>;
@@ -21,7 +38,7 @@ fn is_picked_before(element: u32, lane: u32, rank: u32) -> bool {
 
 // Where a part's elements start and end.
 fn elements_of(lane: u32, part: u32) -> vec2<u32> {
-    let ranks = ranks_of(cuts[part], cuts[part + 1u], true);
+    let ranks = ranks_in(part);
     var low = vec2(0u);
     var high = vec2(picked_args.y);
     while any(low < high) {
@@ -43,13 +60,13 @@ fn draw_of(index: u32, part: u32) -> Draw {
     let elements = elements_of(index, part);
     let start = elements.x;
     let count = elements.y - start;
-    if lane.is_instanced == 0u {
+    if lane.shape == VERTICES {
         let each = lane.geometry;
         let together = Geometry(each.count * count, each.first + each.count * start, each.base_vertex);
         return Draw(draw_args(together, 0u, 1u), 0u, start, NONE);
     }
     let commands = select(lane.commands + part * lane.words_per_part, NONE, lane.words_per_part == 0u);
-    return Draw(draw_args(lane.geometry, lanes.first_instance + start, count), 0u, start, commands);
+    return Draw(draw_args(lane.geometry, select(lanes.first_instance + start, 0u, lane.shape == COPIES), count), 0u, start, commands);
 }
 
 @compute @workgroup_size(THREADS)

@@ -28,8 +28,8 @@ struct Kind {
 struct Lane {
     // What an element draws, unless the lane has several meshes.
     geometry: Geometry,
-    // Whether elements are instances, or else lie end to end in one instance.
-    is_instanced: u32,
+    // `Shape` in `lane.rs`.
+    shape: u32,
     // With several meshes, each part has this many words for commands, from `commands` on.
     words_per_part: u32,
     commands: u32,

@@ -1,31 +1,44 @@
 // Copies the live particles of a batch of emitters out of the user's layout.
 // A particle's id comes from its index in its buffer, not from its place in the alive list.
 
-#import bevy_gpu_sort::common::particle::{BILLBOARD, HALF_DIAGONAL, Look, TURN}
+#import bevy_gpu_sort::common::particle::{Detail, Look, NO_DETAIL, TURN, pack_detail, pack_halves, steps_per_frame}
 #import bevy_gpu_sort::kernels::particles::inputs::input_word
 #import bevy_gpu_sort::workgroup::thread::THREADS
 
 const ABSENT: u32 = 0xffffffffu;
+
+// What is drawn from the gathered fields.
+const UNDRAWN: u32 = 0u;
+const QUADS: u32 = 1u;
+const MESHES: u32 = 2u;
 
 // Offsets and strides are in words.
 struct Emitter {
     tint: vec4<f32>,
     // Which inputs hold the particles, the alive list and the count.
     inputs: vec3<u32>,
-    // A billboard's side, or else the radius to cull by.
-    size: f32,
-    style: u32,
+    shape: u32,
+    scale: vec3<f32>,
+    // To cull by, except for quads.
+    radius: f32,
     // Counts from 1: `owners` has 0 for a dead particle.
     number: u32,
     first_workgroup: u32,
     first_id: u32,
+    first_detail: u32,
     capacity: u32,
     first_word: u32,
     stride: u32,
     position_offset: u32,
     color_offset: u32,
     size_offset: u32,
+    size_axes: u32,
     rotation_offset: u32,
+    velocity_offset: u32,
+    // What a velocity is multiplied by, and at most in world space.
+    stretch: vec2<f32>,
+    frame_offset: u32,
+    frames: u32,
     field_offset: u32,
     alive_offset: u32,
     count_offset: u32,
@@ -36,7 +49,7 @@ struct Emitter {
 @group(0) @binding(0) var<uniform> batch: vec2<u32>;
 @group(0) @binding(1) var<storage, read> emitters: array<Emitter>;
 @group(0) @binding(2) var<storage, read_write> owners: array<u32>;
-// A centre in the emitter's space, and a radius in the world's, which is negative for what is no billboard.
+// A centre in the emitter's space, and a radius in the world's.
 @group(0) @binding(3) var<storage, read_write> spheres: array<vec4<f32>>;
 @group(0) @binding(4) var<storage, read_write> looks: array<Look>;
 
@@ -69,15 +82,30 @@ fn read_or(particle: Particle, offset: u32, otherwise: f32) -> f32 {
     return read_float(particle, offset);
 }
 
-fn look_of(emitter: Emitter, particle: Particle) -> Look {
-    var color = emitter.tint;
-    if emitter.color_offset != ABSENT {
-        color *= vec4(read_vec3(particle, emitter.color_offset), read_float(particle, emitter.color_offset + 3u));
+fn read_vec4_or(particle: Particle, offset: u32, otherwise: vec4<f32>) -> vec4<f32> {
+    if offset == ABSENT {
+        return otherwise;
     }
-    color = clamp(color, vec4(0.0), vec4(vec3(65504.0), 1.0));
-    let rotation = u32(fract(read_or(particle, emitter.rotation_offset, 0.0) / TURN) * 65536.0);
+    return vec4(read_vec3(particle, offset), read_float(particle, offset + 3u));
+}
+
+fn look_of(emitter: Emitter, particle: Particle) -> Look {
+    let color = max(emitter.tint * read_vec4_or(particle, emitter.color_offset, vec4(1.0)), vec4(0.0));
+    let angle = u32(fract(read_or(particle, emitter.rotation_offset, 0.0) / TURN) * 65536.0);
+    let steps = steps_per_frame(emitter.frames);
+    let frames = f32(emitter.frames);
+    let frame = read_or(particle, emitter.frame_offset, 0.0);
+    let step = u32(round((frame - frames * floor(frame / frames)) * f32(steps))) % (emitter.frames * steps);
     let field = bitcast<u32>(read_or(particle, emitter.field_offset, 0.0));
-    return Look(vec2(pack2x16float(color.rg), pack2x16float(color.ba)), emitter.style | (rotation << 16u), field);
+    return Look(pack_halves(vec4(color.rgb, min(color.a, 1.0))), step | (angle << 16u), field);
+}
+
+fn size_of(emitter: Emitter, particle: Particle) -> vec3<f32> {
+    var size = vec3(read_or(particle, emitter.size_offset, 1.0));
+    if emitter.size_axes > 1u {
+        size = vec3(size.x, read_float(particle, emitter.size_offset + 1u), read_float(particle, emitter.size_offset + emitter.size_axes - 1u));
+    }
+    return size * emitter.scale;
 }
 
 fn gather(emitter: Emitter, entry: u32) {
@@ -90,13 +118,26 @@ fn gather(emitter: Emitter, entry: u32) {
     }
     let particle = Particle(emitter.inputs.x, emitter.first_word + index * emitter.stride);
     let position = read_vec3(particle, emitter.position_offset);
-    let size = abs(emitter.size * read_or(particle, emitter.size_offset, 1.0));
     let id = emitter.first_id + index;
     owners[id] = emitter.number;
-    let is_billboard = (emitter.style & BILLBOARD) != 0u;
-    spheres[id] = vec4(position, size * select(-1.0, HALF_DIAGONAL, is_billboard));
-    if is_billboard || emitter.field_offset != ABSENT {
+    var radius = emitter.radius;
+    var detail = Detail(size_of(emitter, particle), vec4(0.0));
+    if emitter.shape == QUADS {
+        var velocity = vec3(0.0);
+        if emitter.velocity_offset != ABSENT {
+            velocity = read_vec3(particle, emitter.velocity_offset);
+        }
+        detail = Detail(abs(detail.size), vec4(velocity * emitter.stretch.x, 0.0));
+        radius = 0.5 * length(detail.size.xy + vec2(0.0, length(velocity * emitter.stretch.y)));
+    } else if emitter.shape == MESHES {
+        detail.vector = read_vec4_or(particle, emitter.rotation_offset, vec4(0.0, 0.0, 0.0, 1.0));
+    }
+    spheres[id] = vec4(position, radius);
+    if emitter.shape != UNDRAWN || emitter.field_offset != ABSENT {
         looks[id] = look_of(emitter, particle);
+    }
+    if emitter.first_detail != NO_DETAIL {
+        looks[arrayLength(&looks) - 1u - emitter.first_detail - index] = pack_detail(detail);
     }
 }
 

@@ -52,7 +52,7 @@ fn key_of(id: u32) -> u32 {
     let sphere = spheres[id];
     let axes = mat3x3(transforms[owner][0].xyz, transforms[owner][1].xyz, transforms[owner][2].xyz);
     let offset = axes * (sphere.xyz - placement.anchor) + placement.anchor_offset;
-    let is_seen = sees(view, offset, abs(sphere.w));
+    let is_seen = sees(view, offset, sphere.w);
 #ifdef OWN_KEYS
     if !is_seen {
         return CULLED;

@@ -3,7 +3,7 @@
 use bevy::{platform::collections::HashMap, prelude::*};
 use wgpu::{Buffer, BufferBinding, BufferSize};
 
-use super::emitter::GpuEmitter;
+use super::layout::GpuEmitter;
 use crate::plugin::engine::{Engine, KernelName, SHAPE};
 
 /// As in `inputs.wgsl`. All but the first few need `MANY_INPUTS`.

@@ -10,7 +10,8 @@ use wgpu::BufferBinding;
 
 use super::{
     batches::{self, Batch, Batches},
-    emitter::{Checked, CustomKey, Emitter, MAX_LAYERS},
+    emitter::{Checked, CustomKey, Emitter},
+    look::ParticleLook,
 };
 use crate::{
     SortError,
@@ -22,7 +23,7 @@ use crate::{
     },
 };
 
-/// The size of a bounding sphere, and of a `Look`.
+/// The size of a bounding sphere, of a `Look` and of a `Detail`.
 const RECORD_SIZE: usize = 16;
 
 /// An emitter that is sorted in this frame.
@@ -30,6 +31,9 @@ pub(crate) struct Admitted {
     /// The entity that has its [`Emitter`].
     pub follower: Entity,
     pub ids: Range<u32>,
+    /// Where in the buffer its first particle is, and which detail is that one's.
+    #[cfg_attr(not(feature = "draw"), expect(dead_code, reason = "for lanes"))]
+    pub first_index_and_detail: [u32; 2],
     pub custom_key: Option<CustomKey>,
 }
 
@@ -50,8 +54,10 @@ pub(crate) struct Particles {
     pub lengths_to_warm: Option<Lengths>,
     /// Whether a visible emitter is left out only because a kernel is compiling.
     pub is_incomplete: bool,
-    /// By layer of the billboards' texture array.
-    pub textures: Vec<AssetId<Image>>,
+    /// The hidden emitters that could be drawn, by their entities here.
+    pub to_warm: Vec<Entity>,
+    /// How many particles have a `Detail`. Those lie at the end of `looks`, the first one last.
+    details: u32,
     pub is_gathered: bool,
     /// By id: the emitter's number, a sphere in the emitter's space, and a `Look`.
     pub owners: GpuArray,
@@ -81,7 +87,10 @@ pub(super) fn prepare(
     emitters.sort_by_key(|(_, follower, emitter)| {
         (emitter.is_hidden, emitter.source.merges(), follower.0.index())
     });
-    particles.begin_frame(emitters.iter().map(|(.., emitter)| *emitter));
+    particles.emitters.clear();
+    particles.to_warm.clear();
+    (particles.lengths, particles.lengths_to_warm, particles.is_incomplete, particles.details) =
+        default();
 
     let (mut batches, mut transforms, mut has_dead) =
         (Batches::new(engine), vec![Mat4::ZERO], false);
@@ -114,16 +123,6 @@ pub(super) fn prepare(
 }
 
 impl Particles {
-    fn begin_frame<'a>(&mut self, emitters: impl Iterator<Item = &'a Emitter> + Clone) {
-        self.emitters.clear();
-        (self.lengths, self.lengths_to_warm, self.is_incomplete) = default();
-        // Textures outlive their emitters for a while, so that the array is not rebuilt as those come and go.
-        if self.textures.len() > 8 {
-            let looks = emitters.filter_map(|emitter| emitter.billboards.as_ref());
-            self.textures.retain(|&texture| looks.clone().any(|look| look.texture.id() == texture));
-        }
-    }
-
     /// Gives an emitter its ids and its number, unless it is hidden. Those come last.
     fn admit(
         &mut self,
@@ -135,46 +134,44 @@ impl Particles {
         let (gpu, before) = (&mut checked.gpu, self.lengths);
         let end = u64::from(before.all) + u64::from(gpu.capacity);
         let most = u64::from(max_elements(engine, RECORD_SIZE));
-        if end > most {
-            let [needed, limit] = [end, most].map(|particles| particles * RECORD_SIZE as u64);
+        let has_details = emitter.look().is_some_and(ParticleLook::has_details);
+        let records =
+            end + u64::from(self.details) + u64::from(gpu.capacity) * u64::from(has_details);
+        if records > most {
+            let [needed, limit] = [records, most].map(|particles| particles * RECORD_SIZE as u64);
             return Err(
                 SortError::PastDeviceLimit { buffer: "gathered particles", needed, limit }.into()
             );
-        }
-        if let Some(billboards) = &emitter.billboards {
-            gpu.style |= self.layer_of(engine, billboards.texture.id())?;
         }
         let own_key = before.own_key + if emitter.source.merges() { 0 } else { gpu.capacity };
         let after = Lengths { all: end as u32, own_key };
         if emitter.is_hidden {
             let warm = self.lengths_to_warm.get_or_insert(after);
             *warm = Lengths { all: warm.all.max(after.all), own_key: warm.own_key.max(own_key) };
+            self.to_warm.push(follower);
             return Ok(());
         }
+        if has_details {
+            gpu.first_detail = self.details;
+            self.details += gpu.capacity;
+        }
+        let first_index_and_detail = [gpu.first_word / gpu.stride, gpu.first_detail];
         let custom_key = checked.custom_key.take().filter(|_| gpu.capacity > 0);
-        self.emitters.push(Admitted { follower, ids: before.all..after.all, custom_key });
+        self.emitters.push(Admitted {
+            follower,
+            ids: before.all..after.all,
+            first_index_and_detail,
+            custom_key,
+        });
         (gpu.first_id, gpu.number, self.lengths) = (before.all, self.emitters.len() as u32, after);
         Ok(())
-    }
-
-    fn layer_of(&mut self, engine: &Engine, texture: AssetId<Image>) -> Result<u32, SortError> {
-        let limit = engine.limits.max_texture_array_layers.min(MAX_LAYERS);
-        let layer =
-            self.textures.iter().position(|&known| known == texture).unwrap_or(self.textures.len());
-        if layer as u32 >= limit {
-            return Err(SortError::TooManyTextures { limit });
-        }
-        if layer == self.textures.len() {
-            self.textures.push(texture);
-        }
-        Ok(layer as u32)
     }
 
     fn upload(&mut self, engine: &Engine, has_dead: bool) {
         let length = self.lengths.all;
         self.owners.fit(engine, length, size_of::<u32>());
         self.spheres.fit(engine, length, RECORD_SIZE);
-        self.looks.fit(engine, length, RECORD_SIZE);
+        self.looks.fit(engine, length + self.details, RECORD_SIZE);
         // The kernel writes only the live particles' owners.
         self.clears_owners =
             std::mem::replace(&mut self.owners_written, length) > length || has_dead;

@@ -4,11 +4,16 @@ mod batches;
 mod emitter;
 mod extract;
 mod gather;
+mod layout;
+pub(crate) mod look;
 mod source;
 
 pub(crate) use emitter::Emitter;
+#[cfg(feature = "draw")]
+pub(crate) use emitter::{Drawing, Surface};
 pub(crate) use gather::{Lengths, Particles};
-pub use source::{BillboardBlend, Billboards, ParticleKey, ParticleSource};
+pub use look::{BillboardBlend, Billboards, Facing, ParticleLook};
+pub use source::{ParticleKey, ParticleSource};
 
 use bevy::{
     prelude::*,

@@ -24,8 +24,11 @@ use crate::{
 ///
 /// The buffer can be resized, written by the CPU or by a pass in
 /// [`GpuSortSystems::Simulate`](crate::GpuSortSystems::Simulate), or swapped by changing this
-/// component. `Visibility` and `RenderLayers` apply, and a hidden emitter has all that it would use
-/// compiled. Add [`Billboards`] to have the particles drawn.
+/// component. Add a [`ParticleLook`](crate::ParticleLook) or [`Billboards`](crate::Billboards) to have
+/// the particles drawn.
+///
+/// `Visibility`, `RenderLayers` and `VisibilityRange` apply, and a hidden emitter has all that it
+/// would use compiled. An `Aabb` around all its particles has it culled as a whole, and saves draws.
 ///
 /// ```
 /// # use {bevy::prelude::*, bevy_gpu_sort::prelude::*, std::mem::offset_of};
@@ -63,7 +66,7 @@ pub struct ParticleSource {
     pub order: Order,
     /// Sorts the particles as if they were this much nearer the camera.
     pub bias: f32,
-    /// For particles without [`Billboards`], the radius in world units to cull by. `None` never culls.
+    /// For particles that are not drawn as quads, the radius in world units to cull by. `None` never culls.
     pub cull_radius: Option<f32>,
 }
 
@@ -173,53 +176,4 @@ impl ParticleSource {
     pub(crate) fn merges(&self) -> bool {
         self.key == ParticleKey::Camera && self.order == Order::Descending
     }
-}
-
-/// Draws a [`ParticleSource`] as unlit, camera-facing squares in Bevy's transparent pass. It needs
-/// the `draw` feature.
-#[derive(Component, Clone, Debug, Reflect)]
-#[reflect(Component, Default, Clone)]
-#[type_path = "bevy_gpu_sort::plugin::particles::source"]
-pub struct Billboards {
-    /// The default is plain white. All emitters' textures are copied into one array, at the size of
-    /// the largest but at most 1,024 pixels a side, when they load or their asset changes.
-    pub texture: Handle<Image>,
-    /// How a particle combines with what is behind it.
-    pub blend: BillboardBlend,
-    /// Multiplies the texture.
-    pub color: Color,
-    /// The length of a side, in the space of the positions.
-    pub size: f32,
-    /// Where in a particle four `f32`s of linear RGBA are, in bytes. They multiply `color`.
-    pub color_field: Option<usize>,
-    /// Where in a particle an `f32` is that multiplies `size`.
-    pub size_field: Option<usize>,
-    /// Where in a particle an `f32` is that turns it anticlockwise, in radians.
-    pub rotation_field: Option<usize>,
-}
-
-impl Default for Billboards {
-    fn default() -> Self {
-        Self {
-            texture: default(),
-            blend: default(),
-            color: Color::WHITE,
-            size: 1.0,
-            color_field: None,
-            size_field: None,
-            rotation_field: None,
-        }
-    }
-}
-
-/// How a billboard combines with what is behind it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
-#[reflect(Default, Clone)]
-#[type_path = "bevy_gpu_sort::plugin::particles::source"]
-pub enum BillboardBlend {
-    /// Covers it by its alpha.
-    #[default]
-    Alpha,
-    /// Adds its colour times its alpha.
-    Add,
 }

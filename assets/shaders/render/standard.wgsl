@@ -1,0 +1,45 @@
+// `StandardMaterial` on particles: Bevy's shading, with blended frames and soft edges.
+
+#import bevy_gpu_sort::api::particle::{ParticleExtras, soft_edge}
+#import bevy_gpu_sort::render::finish::{alpha_mode, finish}
+#import bevy_pbr::decal::clustered::apply_decals
+#import bevy_pbr::forward_io::VertexOutput
+#import bevy_pbr::pbr_fragment::pbr_input_from_standard_material
+#import bevy_pbr::pbr_functions::{alpha_discard, apply_pbr_lighting, visibility_range_dither}
+#import bevy_pbr::pbr_types::{PbrInput, STANDARD_MATERIAL_FLAGS_ALPHA_MODE_PREMULTIPLIED, STANDARD_MATERIAL_FLAGS_UNLIT_BIT}
+
+fn surface_of(vertex: VertexOutput, extras: ParticleExtras, is_front: bool) -> PbrInput {
+    var surface = pbr_input_from_standard_material(vertex, is_front);
+#ifdef VERTEX_UVS_A
+#ifdef SAMPLES_IN_BRANCHES
+    if extras.next_weight == 0.0 {
+        return surface;
+    }
+#endif
+    var next_vertex = vertex;
+    next_vertex.uv = extras.next_uv;
+    let next = pbr_input_from_standard_material(next_vertex, is_front);
+    surface.material.base_color = mix(surface.material.base_color, next.material.base_color, extras.next_weight);
+    surface.material.emissive = mix(surface.material.emissive, next.material.emissive, extras.next_weight);
+    surface.N = normalize(mix(surface.N, next.N, extras.next_weight));
+#endif
+    return surface;
+}
+
+@fragment
+fn fragment(vertex: VertexOutput, extras: ParticleExtras, @builtin(front_facing) is_front: bool) -> @location(0) vec4<f32> {
+    visibility_range_dither(vertex.position, vertex.visibility_range_dither);
+    var surface = surface_of(vertex, extras, is_front);
+    surface.material.base_color = alpha_discard(surface.material, surface.material.base_color);
+    apply_decals(&surface);
+    var color = surface.material.base_color;
+    if (surface.material.flags & STANDARD_MATERIAL_FLAGS_UNLIT_BIT) == 0u {
+        color = apply_pbr_lighting(surface);
+    }
+#ifdef PREMULTIPLY_ALPHA
+    let soft = soft_edge(vertex.position, vertex.instance_index);
+    let is_premultiplied = alpha_mode(surface) == STANDARD_MATERIAL_FLAGS_ALPHA_MODE_PREMULTIPLIED;
+    color *= vec4(vec3(select(1.0, soft * extras.fade, is_premultiplied)), soft);
+#endif
+    return finish(surface, color);
+}

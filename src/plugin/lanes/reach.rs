@@ -1,0 +1,141 @@
+//! Where in a view lanes can draw. What is transparent but lies elsewhere need not cut them.
+
+use std::ops::RangeInclusive;
+
+use bevy::prelude::*;
+
+use crate::plugin::{
+    ruler::{Viewpoint, forward},
+    sources::{cameras::View, particles::Emitter},
+};
+
+/// Each costs a test for every transparent item. More are taken together.
+const MAX_REACHES: usize = 8;
+
+/// A sphere, by its centre's offset from the eye.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ball {
+    pub offset: Vec3,
+    pub radius: f32,
+}
+
+impl Ball {
+    pub const EVERYWHERE: Self = Self { offset: Vec3::ZERO, radius: f32::INFINITY };
+
+    fn with(self, other: Self) -> Self {
+        Self { radius: self.radius.max(self.offset.distance(other.offset) + other.radius), ..self }
+    }
+
+    /// Whether one ray meets both. Rays go from the eye, or else all along `parallel`.
+    fn may_overlap(self, other: Self, parallel: Option<Vec3>) -> bool {
+        let are_apart = match parallel {
+            Some(ray) => {
+                (self.offset - other.offset).reject_from_normalized(ray).length()
+                    > self.radius + other.radius
+            }
+            None => {
+                // It is NaN for a ball around the eye.
+                let [a, b] = [self, other].map(|ball| (ball.radius / ball.offset.length()).asin());
+                self.offset.cross(other.offset).length().atan2(self.offset.dot(other.offset))
+                    > a + b
+            }
+        };
+        !are_apart
+    }
+}
+
+#[derive(Clone)]
+struct Reach {
+    ball: Ball,
+    keys: RangeInclusive<u32>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Reaches {
+    all: Vec<Reach>,
+    parallel: Option<Vec3>,
+    /// Lanes have been drawn up to this key.
+    drawn_to: u32,
+}
+
+impl Reaches {
+    pub fn everywhere() -> Self {
+        Self { all: vec![Reach { ball: Ball::EVERYWHERE, keys: 0..=u32::MAX }], ..default() }
+    }
+
+    pub fn add(&mut self, emitter: &Emitter, view: &View) {
+        let Viewpoint { ruler, eye, .. } = view.viewpoint;
+        let ball = Ball { offset: emitter.bounds.center_from(eye), radius: emitter.bounds.radius };
+        self.parallel = matches!(view.projection, Some(Projection::Orthographic(_)))
+            .then(|| forward(&view.transform));
+        if ball.radius == f32::MAX || matches!(view.projection, Some(Projection::Custom(_))) {
+            *self = Self::everywhere();
+            return;
+        }
+        // One with its own key is sorted at its origin. The margin is for rounding.
+        let origin = Ball { offset: emitter.transform.translation() - eye, radius: 0.0 };
+        let sorted = if emitter.source.merges() { ball } else { origin };
+        let reach = ruler.steepness() * (sorted.radius + 1e-3 * sorted.offset.length());
+        let [far, near] = [-reach, reach]
+            .map(|nearer| ruler.depth_key(sorted.offset, emitter.source.bias + nearer));
+        self.push(Reach { ball, keys: far..=near.saturating_add(1 << 10) });
+    }
+
+    fn push(&mut self, reach: Reach) {
+        let is_full = self.all.len() == MAX_REACHES;
+        match self.all.last_mut().filter(|last| is_full || last.ball.radius.is_infinite()) {
+            Some(Reach { ball, keys }) => {
+                *keys = *keys.start().min(reach.keys.start())..=*keys.end().max(reach.keys.end());
+                *ball = ball.with(reach.ball);
+            }
+            None => self.all.push(reach),
+        }
+    }
+
+    /// Whether the lanes must be drawn up to something before it is. To be asked from back to front.
+    pub fn need_cut(&mut self, key: u32, ball: impl Fn() -> Ball) -> bool {
+        let is_in_the_way = |reach: &Reach| {
+            let (far, near) = (*reach.keys.start(), *reach.keys.end());
+            // The first thing in front of it all cuts in any case, which spares the others the test.
+            far <= key
+                && self.drawn_to <= near
+                && (key > near
+                    || reach.ball.radius.is_infinite()
+                    || reach.ball.may_overlap(ball(), self.parallel))
+        };
+        let needs_cut = self.all.iter().any(is_in_the_way);
+        if needs_cut {
+            self.drawn_to = key;
+        }
+        needs_cut
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ball(x: f32, depth: f32, radius: f32) -> Ball {
+        Ball { offset: vec3(x, 0.0, -depth), radius }
+    }
+
+    #[test]
+    fn balls_overlap_where_a_ray_meets_both() {
+        let (near, far) = (ball(2.0, 10.0, 1.0), ball(20.0, 100.0, 1.0));
+        assert!(near.may_overlap(far, None) && !near.may_overlap(far, Some(Vec3::NEG_Z)));
+        let behind = ball(1.0, 100.0, 1.0);
+        assert!(!near.may_overlap(behind, None) && near.may_overlap(behind, Some(Vec3::NEG_Z)));
+        for around_the_eye in [ball(0.0, 1.0, 2.0), Ball::EVERYWHERE] {
+            assert!(around_the_eye.may_overlap(far, None));
+        }
+    }
+
+    #[test]
+    fn only_what_is_in_the_way_cuts_and_one_thing_in_front() {
+        let mut reaches = Reaches::default();
+        reaches.push(Reach { ball: ball(0.0, 10.0, 1.0), keys: 10..=20 });
+        let things = [(5, 0.0), (12, 9.0), (13, 0.0), (14, 0.0), (21, 9.0), (22, 0.0)];
+        let cuts = things.map(|(key, x)| reaches.need_cut(key, || ball(x, 10.0, 1.0)));
+        assert_eq!(cuts, [false, false, true, true, true, false]);
+    }
+}
