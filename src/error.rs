@@ -92,9 +92,6 @@ pub enum SortError {
     #[error("a billboard's texture {problem}; use a plain 2D image of a filterable format")]
     BadTexture { problem: &'static str },
 
-    #[error("this device can draw {limit} different billboard textures at once; share some")]
-    TooManyTextures { limit: u32 },
-
     #[error("a shader did not compile:\n{0}")]
     Shader(String),
 }

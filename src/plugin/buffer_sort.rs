@@ -17,7 +17,7 @@ use super::{
     followers::{Follower, Followers, in_use},
     mailbox::Mailbox,
     schedule::Prepare,
-    sources::buffers::{loaded, loaded_with_word},
+    sources::assets::{loaded, loaded_with_word, shader_text},
     status::{Prepared, Status, Unready},
 };
 use crate::{
@@ -34,6 +34,7 @@ use crate::{
 ///
 /// Indices count from the order in which you wrote the keys. So a sort that writes indices in every
 /// frame puts its keys back in that order when the frame ends, after the cameras and any `Readback`.
+/// Write its keys before it runs, as in [`GpuSortSystems::Simulate`](crate::GpuSortSystems::Simulate).
 ///
 /// ```
 /// # use {bevy::prelude::*, bevy_gpu_sort::{BufferSort, SortSpec}};
@@ -139,22 +140,30 @@ fn extract(
     mut followers: Followers<Request>,
     sorts: Extract<Query<(Entity, Ref<BufferSort>)>>,
     shaders: Extract<Res<Assets<Shader>>>,
+    followed: Query<&Follower, With<GpuBufferSort>>,
+    world: Extract<&World>,
 ) {
     let with_shader = |mut sort: BufferSort| {
         if let Some(shader) = &sort.shader {
-            let wgsl = shaders.get(shader).ok_or(Unready::Loading)?.source.as_str().into();
+            let wgsl = shader_text(&shaders, shader.id())?.into();
             let is_comparator = matches!(sort.spec.elements, Elements::Comparator(_));
             let function = if is_comparator { Elements::Comparator } else { Elements::KeyFunction };
             sort.spec = sort.spec.of(function(wgsl));
         }
         Ok(sort)
     };
-    followers.follow(sorts.iter().map(|(entity, sort)| {
-        (
-            entity,
-            Request { sort: with_shader(BufferSort::clone(&sort)), changed: sort.last_changed() },
-        )
-    }));
+    let request = |sort: Ref<BufferSort>| Request {
+        sort: with_shader(BufferSort::clone(&sort)),
+        changed: sort.last_changed(),
+    };
+    // A disabled sort keeps its follower, which knows whether it has run.
+    let disabled = followed
+        .iter()
+        .map(|&Follower(entity)| entity)
+        .filter(|&entity| !sorts.contains(entity) && world.get::<BufferSort>(entity).is_some());
+    let waiting = || Request { sort: Err(Unready::Loading), changed: default() };
+    let enabled = sorts.iter().map(|(entity, sort)| (entity, request(sort)));
+    followers.follow(enabled.chain(disabled.map(|entity| (entity, waiting()))));
 }
 
 fn prepare(
@@ -167,7 +176,9 @@ fn prepare(
     for (&Follower(entity), request, mut gpu) in &mut sorts {
         let version = request.sort.as_ref().ok().map(|sort| (request.changed, sort.spec.clone()));
         let is_new = gpu.has_run != version;
-        let Some(sort) = request.sort.as_ref().ok().filter(|sort| is_new || !sort.once) else {
+        let sort =
+            problems.note(entity, "BufferSort", request.sort.as_ref().map_err(Unready::clone));
+        let Some(sort) = sort.ok().filter(|sort| is_new || !sort.once) else {
             // Frees the scratch.
             gpu.prepared = default();
             continue;

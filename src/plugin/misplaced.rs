@@ -85,7 +85,10 @@ fn looks(
             _ if has_look && materials.of(entity).is_none() => {
                 "it has no material; add a `MeshMaterial3d` beside it"
             }
-            _ if has_only_2d => "only 3D cameras draw particles; add a `Camera3d`",
+            // A hidden emitter may be warming up behind a loading screen.
+            _ if has_only_2d && entity.get() != Some(&InheritedVisibility::HIDDEN) => {
+                "only 3D cameras draw particles; add a `Camera3d`"
+            }
             _ => continue,
         };
         problems.advise([entity.id()], if has_look { "ParticleLook" } else { "Billboards" }, cure);

@@ -1,6 +1,6 @@
 //! The plugin's own shaders.
 
-use super::file::{ShaderFile, embed};
+use super::file::ShaderFile;
 
 /// A file that defines `key_of` becomes a kernel by having `candidates.wgsl` appended, so that the
 /// code of an order need not know its callers.
@@ -42,7 +42,7 @@ pub(super) const KERNELS: &[ShaderFile] = kernels![
 
 /// What Bevy compiles for drawing particles.
 #[cfg(feature = "draw")]
-pub(crate) const PARTICLES: &[ShaderFile] = embed![
+pub(crate) const PARTICLES: &[ShaderFile] = super::file::embed![
     "api/particle.wgsl",
     "render/bindings.wgsl",
     "render/finish.wgsl",

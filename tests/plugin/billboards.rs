@@ -5,25 +5,8 @@ use bevy_gpu_sort::prelude::*;
 
 use crate::{
     frame::{SIDE, blend},
-    scene::{BLUE, GREEN, Puff, RED, Scene, WHITE, billboards, glass, puff},
+    scene::{BLUE, GREEN, Puff, RED, Scene, WHITE, billboards, glass, puff, striped},
 };
-
-/// A square image with one colour for each row of pixels.
-fn striped(rows: &[[u8; 4]]) -> Image {
-    let size = wgpu::Extent3d {
-        width: rows.len() as u32,
-        height: rows.len() as u32,
-        depth_or_array_layers: 1,
-    };
-    let data = rows.iter().flat_map(|color| color.repeat(rows.len())).collect();
-    Image::new(
-        size,
-        wgpu::TextureDimension::D2,
-        data,
-        wgpu::TextureFormat::Rgba8UnormSrgb,
-        default(),
-    )
-}
 
 #[test]
 fn two_emitters_interleave_with_msaa_and_hdr() {

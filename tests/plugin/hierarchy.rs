@@ -82,3 +82,18 @@ fn a_deep_hierarchy_is_reached_to_its_end() {
     app.update();
     assert_eq!(app.world().get::<SortId>(leaf).map(SortId::get), Some(50_000));
 }
+
+#[test]
+fn the_first_mark_of_an_app_reaches_children_that_a_scene_wrote_before_it() {
+    let mut scene = Scene::new();
+    let material = MeshMaterial3d(scene.asset::<StandardMaterial>(glass(RED)));
+    let mut world = World::new();
+    let pane = (Mesh3d(scene.quad.clone()), material, at(2.0));
+    world.spawn((DepthSorted, Visibility::Visible)).with_child(pane);
+    let registry = scene.world().resource::<AppTypeRegistry>().clone();
+    WorldAsset::new(world)
+        .write_to_world_with(scene.world_mut(), &mut default(), &registry)
+        .unwrap();
+    scene.settle().assert_layers([RED]);
+    assert_eq!(scene.taken(), 1);
+}

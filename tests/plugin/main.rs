@@ -18,6 +18,8 @@ mod mesh_changes;
 mod mesh_looks;
 mod mesh_order;
 mod nearby;
+mod particle_looks;
+mod particle_order;
 mod particles;
 #[path = "../support/point_sets.rs"]
 mod point_sets;

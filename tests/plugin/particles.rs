@@ -197,3 +197,20 @@ fn many_emitters_each_read_their_own_particles_list_and_count() {
         (scene.frame(), expected.iter().map(|&(emitter, index, _)| (emitter, index)));
     assert!(frame.particles(scene.camera).into_iter().eq(expected));
 }
+
+#[test]
+fn a_flattened_emitter_keeps_its_particles_in_order() {
+    for height in [0.0, 1e-6] {
+        let mut scene = Scene::new();
+        let tilted = at(10.0).with_rotation(Quat::from_euler(EulerRot::XYZ, 0.7, 0.4, 0.2));
+        let parent = tilted.with_scale(vec3(1.0, height, 1.0));
+        let child = Transform::from_rotation(Quat::from_euler(EulerRot::XYZ, 0.3, 1.1, 0.5));
+        let along = child.rotation.inverse() * Vec3::Z;
+        let puffs = [3.0, 0.0, 4.0, 1.0, 2.0]
+            .map(|step| Puff { position: along * step * 0.001, ..default() });
+        let (buffer, parent) = (scene.buffer(&puffs), scene.spawn((parent, Visibility::Visible)));
+        let emitter = scene.spawn((source(buffer), child, ChildOf(parent)));
+        let order = scene.settle_frame().particles(scene.camera);
+        assert_eq!(order, [1, 3, 4, 0, 2].map(|index| (emitter, index)));
+    }
+}

@@ -14,7 +14,7 @@ use serde::de::DeserializeSeed;
 
 use crate::{
     gameplay::{await_order, engines},
-    scene::{GREEN, RED, Scene, at, billboards, glass, puff, source},
+    scene::{GREEN, RED, Scene, at, billboards, glass, puff, quads, source},
 };
 
 const BUFFER: Handle<ShaderBuffer> = uuid_handle!("8d0c1c4e-6d0b-4a53-9d0e-0f6f4f0c1a01");
@@ -62,7 +62,8 @@ fn describe(scene: &Scene, entity: Entity) -> String {
     let emitter = (it.get::<ParticleSource>(), it.get::<Billboards>(), it.get::<SpatialGrid>());
     let others = (it.get::<DepthSorted>(), it.get::<SortCamera>(), it.get::<BufferSort>());
     let origin = it.get::<SortOrigin>().map(|it| (it.metric, it.order, it.limit, it.on_gpu));
-    format!("{emitter:?} {others:?} {origin:?}")
+    let looks = (it.get::<ParticleLook>(), it.get::<ParticleDrawBudget>());
+    format!("{emitter:?} {others:?} {origin:?} {looks:?}")
 }
 
 #[test]
@@ -80,6 +81,11 @@ fn every_component_is_the_same_when_loaded() {
     ];
     let mut entities = vec![
         scene.spawn((DepthSorted, SortCamera { metric: axis, depth_slices: NonZeroU16::new(7) })),
+        scene.spawn((
+            ParticleLook::custom(9).sizes(4).flipbook(uvec2(2, 3), 8).stretch(12, 0.1).soft(0.5),
+            ParticleDrawBudget(3),
+        )),
+        scene.spawn(quads().facing(Facing::Axis(Dir3::Y)).fade_near(1.0..2.0)),
         scene.spawn(SortOrigin::farthest_first().by(axis).limit(3).on_gpu()),
         scene.spawn(SpatialGrid {
             axes: GridAxes::Xz,

@@ -92,6 +92,23 @@ pub fn billboards() -> Billboards {
     }
 }
 
+/// Like [`billboards`], for a material.
+pub fn quads() -> ParticleLook {
+    ParticleLook::quads()
+        .color(offset_of!(Puff, color))
+        .size(offset_of!(Puff, size))
+        .rotation(offset_of!(Puff, rotation))
+}
+
+/// A square image with one colour for each row of pixels.
+pub fn striped(rows: &[[u8; 4]]) -> Image {
+    let side = rows.len() as u32;
+    let size = wgpu::Extent3d { width: side, height: side, depth_or_array_layers: 1 };
+    let data = rows.iter().flat_map(|color| color.repeat(rows.len())).collect();
+    let format = wgpu::TextureFormat::Rgba8UnormSrgb;
+    Image::new(size, wgpu::TextureDimension::D2, data, format, default())
+}
+
 pub fn at(depth: f32) -> Transform {
     Transform::from_xyz(0.0, 0.0, -depth)
 }
@@ -279,6 +296,17 @@ impl Scene {
     pub fn emitter(&mut self, puffs: &[Puff]) -> Entity {
         let source = source(self.buffer(puffs));
         self.spawn((source, billboards()))
+    }
+
+    /// An emitter of particles with a material.
+    pub fn styled<M: Material>(
+        &mut self,
+        puffs: &[Puff],
+        look: ParticleLook,
+        material: M,
+    ) -> Entity {
+        let (source, material) = (source(self.buffer(puffs)), self.asset::<M>(material));
+        self.spawn((source, look, MeshMaterial3d(material)))
     }
 
     /// An unmarked quad on the camera's axis.

@@ -13,7 +13,7 @@ use bevy_gpu_sort::{BufferSort, BuffersSorted, NoOrder, SortError, prelude::*};
 
 use crate::{
     headless,
-    scene::{RED, Scene, at, puff, source},
+    scene::{Pooled, RED, Scene, at, puff, source},
     user_shader::UserShader,
 };
 
@@ -189,4 +189,35 @@ fn a_particle_key_function_keeps_its_layout_attributes() {
     let source = ParticleSource::new::<[f32; 8]>(scene.buffer(&particles));
     scene.spawn(source.sort_by(ParticleKey::Function(shader), Order::Ascending));
     assert_eq!(scene.settle().particles, Ok(vec![1, 2, 0]));
+}
+
+#[test]
+fn a_sort_that_runs_once_does_not_run_again_when_it_leaves_a_pool() {
+    let mut scene = Scene::new();
+    let [keys, indices] = [[30u32, 10, 20], [0; 3]].map(|words| scene.buffer(&words));
+    let sort = BufferSort::new(SortSpec::indices::<u32>(3), keys).values(indices.clone());
+    let sort = scene.spawn(sort.once());
+    scene.settle();
+    scene.entity(sort).insert(Pooled);
+    scene.settle();
+    scene.entity(sort).remove::<Pooled>();
+    scene.settle();
+    assert_eq!(scene.read(&indices), [1, 2, 0]);
+}
+
+#[test]
+fn a_shader_that_a_scene_could_not_keep_is_an_error() {
+    let mut scene = Scene::new();
+    let buffer = scene.buffer(&[puff(2.0, RED)]);
+    let sort = BufferSort::new(SortSpec::keys::<u32>(3), buffer.clone());
+    let entities = [
+        scene.spawn(BufferSort { shader: Some(default()), ..sort }),
+        scene.spawn(source(buffer).sort_by(ParticleKey::Function(default()), Order::Ascending)),
+    ];
+    scene.settle();
+    for entity in entities {
+        assert!(
+            scene.error(entity).unwrap().to_string().contains("a shader is the default handle")
+        );
+    }
 }

@@ -152,3 +152,16 @@ fn counts_and_gpu_time_reach_the_diagnostics() {
     assert_eq!(visible.map(|count| count.value), is_timed.then_some(2.0));
     assert_eq!(store.get_measurement(&GpuSortDiagnostics::GPU_TIME).is_some(), is_timed);
 }
+
+#[test]
+fn marked_meshes_outlast_a_frame_in_which_their_camera_has_no_size() {
+    let mut scene = Scene::new();
+    scene.marked(2.0, crate::scene::glass(RED));
+    scene.settle().assert_layers([RED]);
+    let replace = |mut commands: Commands, camera: Single<(Entity, &Camera)>| {
+        let fresh = Camera { computed: default(), ..camera.1.clone() };
+        commands.entity(camera.0).insert((fresh, Projection::default()));
+    };
+    scene.add_systems(Last, replace.run_if(run_once));
+    scene.settle().assert_layers([RED]);
+}

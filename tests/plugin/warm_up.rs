@@ -30,3 +30,18 @@ fn after_a_hidden_emitter_the_first_effect_is_drawn_in_the_frame_of_its_spawning
         }
     }
 }
+
+#[test]
+fn kernels_warm_up_behind_a_loading_screen_without_a_3d_camera() {
+    let mut scene = Scene::with(true, default(), |_| ());
+    let camera = scene.camera;
+    scene.entity(camera).remove::<Camera3d>().get_mut::<Camera>().unwrap().is_active = false;
+    let hidden = scene.emitter(&[puff(2.0, RED)]);
+    scene.entity(hidden).insert(Visibility::Hidden);
+    scene.settle_frame();
+    assert_eq!(scene.error(hidden), None);
+
+    let camera = scene.add_camera(Transform::IDENTITY);
+    let emitter = scene.emitter(&[puff(2.0, RED)]);
+    assert_eq!(scene.frame().particles(camera), [(emitter, 0)]);
+}

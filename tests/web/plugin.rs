@@ -124,9 +124,18 @@ async fn marked_meshes_and_particles_are_drawn_in_order() {
     page.check_meshes_and_gameplay().await;
     assert!(page.count(GpuSortDiagnostics::MESHES_ON_GPU) > 0);
     page.emitter(&[1.0, 5.0], GREEN, ParticleKey::Camera);
-    page.emitter(&[3.5], RED, ParticleKey::Camera);
+    let red = page.emitter(&[3.5], RED, ParticleKey::Camera);
     let layers = [RED, GREEN, GREEN, RED, BLUE, GREEN];
     page.assert_layers(&layers).await;
+
+    // With a material, it takes turns with the billboards.
+    let world = page.app.world_mut();
+    let glass = StandardMaterial { unlit: true, ..Color::from(BLUE).into() };
+    let material = MeshMaterial3d::<StandardMaterial>(world.add_asset(glass));
+    world.entity_mut(red).remove::<Billboards>().insert((ParticleLook::quads(), material));
+    page.assert_layers(&[RED, GREEN, GREEN, BLUE, BLUE, GREEN]).await;
+    page.app.world_mut().entity_mut(red).remove::<ParticleLook>();
+    let layers = [RED, GREEN, GREEN, BLUE, GREEN];
 
     // The rest of the plugin's kernels. An emitter with its own key goes where its origin is: in front.
     let key = "alias Element = vec4<f32>;

@@ -19,6 +19,9 @@ fn finish(input: PbrInput, lit: vec4<f32>) -> vec4<f32> {
 #ifdef OIT_ENABLED
         oit_draw(input.frag_coord, color);
         return vec4(0.0);
+#else ifdef TONEMAP_IN_SHADER
+        // The target has 8 bits, so blending would have clamped the colour first.
+        return saturate(vec4(color.rgb, 1.0)) * saturate(color.a);
 #else
         return vec4(color.rgb * color.a, color.a);
 #endif

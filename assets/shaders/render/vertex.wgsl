@@ -61,9 +61,12 @@ fn output_of(particle: Particle, corner: Corner) -> Output {
     output.uv = corner.uv;
     output.color = unpack_halves(look.color) * corner.color;
     output.instance_index = emitter;
+#ifdef VISIBILITY_RANGE_DITHER
+    // Those bits are all set on an emitter without a `VisibilityRange`.
     if (mesh[emitter].flags & 0xffffu) != 0xffffu {
         output.visibility_range_dither = get_visibility_range_dither_level(emitter, vec4(styles[emitter].translation, 1.0));
     }
+#endif
 #ifndef BILLBOARD
     output.world_normal = corner.normal;
     output.world_tangent = corner.tangent;

@@ -79,16 +79,17 @@ pub(super) fn plan(
         };
         let items = placed_items(phase, view, &table, &points);
         let groups = &lanes.meshes.groups;
+        let slices = (has_mesh_lanes || other_lanes > 0).then_some(draw.strategy.slices);
         let listed = sort_on_cpu(&draw.laneless_ids, view, &table).into_iter().map(|keyed| {
             let member = members.by_id.get(keyed.id());
             let drawable = groups.kinds[member.kind as usize].expect("a drawable kind");
-            Placed {
-                key: keyed.key(),
-                cutter: marked(keyed.id(), view, &table),
-                thing: (drawable, member.input),
-            }
+            // Looking its place up again misses the cache, and only lanes need it.
+            let cutter = match slices {
+                Some(_) => marked(keyed.id(), view, &table),
+                None => Cutter { id: keyed.id(), ..default() },
+            };
+            Placed { key: keyed.key(), cutter, thing: (drawable, member.input) }
         });
-        let slices = (has_mesh_lanes || other_lanes > 0).then_some(draw.strategy.slices);
         draw.sequence.merge(slices, items, listed, needs_cut, |entry| match entry {
             Entry::Proxy(number) => phase.add_transient(proxy(follower, number, draw_sorted)),
             Entry::Item(item) => phase.add_retained(item),

@@ -9,4 +9,6 @@ pub(super) use arrays::{GpuArray, Mirror, PagedArray, max_elements};
 pub use kernels::CustomSorter;
 pub(super) use kernels::{Engine, KernelName, SHAPE};
 pub(super) use order::{COUNT_OFFSET, GpuOrder, OrderSpec};
-pub(super) use recording::{BindGroups, Buffers, Recording};
+#[cfg(feature = "draw")]
+pub(super) use recording::Buffers;
+pub(super) use recording::{BindGroups, Recording};

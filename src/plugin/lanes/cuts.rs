@@ -11,7 +11,7 @@ use crate::plugin::{
 pub(super) const CUTS: KernelName = KernelName::new("kernels/draw/cuts.wgsl");
 
 /// Something that the CPU has ordered, and that is drawn between two parts.
-#[derive(Clone, Copy, Debug, PartialEq, ShaderType)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, ShaderType)]
 pub(crate) struct Cutter {
     /// From the eye.
     pub offset: Vec3,

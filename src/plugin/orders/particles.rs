@@ -22,7 +22,6 @@ pub(crate) struct ParticleOrder {
     own_key_order: GpuOrder,
     placements: Mirror,
     custom_keys: CustomKeys,
-    warmed: Option<Lengths>,
 }
 
 fn own_key_spec(lengths: Lengths) -> Option<OrderSpec> {
@@ -31,6 +30,17 @@ fn own_key_spec(lengths: Lengths) -> Option<OrderSpec> {
 
 fn shared_spec(lengths: Lengths, is_presorted: bool) -> OrderSpec {
     OrderSpec { is_presorted, ..OrderSpec::new(KEYS, lengths.all) }
+}
+
+/// For the hidden emitters, whether or not there is a camera.
+pub(super) fn warm_up(
+    mut engine: If<ResMut<Engine>>,
+    particles: Res<Particles>,
+    mut warmed: Local<Option<Lengths>>,
+) {
+    if let Some(lengths) = particles.lengths_to_warm.filter(|&it| *warmed != Some(it)) {
+        *warmed = warm(&mut engine, lengths).map(|()| lengths).ok();
+    }
 }
 
 fn warm(engine: &mut Engine, lengths: Lengths) -> Status {
@@ -57,10 +67,7 @@ impl ParticleOrder {
             self.custom_keys.prepare(engine, view, particles, &emitters);
             self.prepare_orders(engine, particles.lengths);
         } else {
-            *self = Self { warmed: self.warmed, ..default() };
-        }
-        if let Some(lengths) = particles.lengths_to_warm.filter(|&it| self.warmed != Some(it)) {
-            self.warmed = warm(engine, lengths).map(|()| lengths).ok();
+            *self = default();
         }
     }
 

@@ -1,6 +1,9 @@
 //! How each emitter is sorted in one view.
 
-use bevy::{math::Affine3A, prelude::*};
+use bevy::{
+    math::{Affine3A, DVec3},
+    prelude::*,
+};
 use encase::ShaderType;
 
 use crate::{
@@ -36,10 +39,15 @@ pub(super) struct Placement {
 /// there, particles near the eye keep their precision, wherever the emitter is.
 fn anchor(world_from_local: Affine3A, eye: Vec3) -> (Vec3, Vec3) {
     let (exact, eye) = (world_from_local.as_daffine3(), eye.as_dvec3());
+    let to_eye = eye - exact.translation;
     let has_inverse = exact.matrix3.determinant().is_normal();
-    let anchor =
-        has_inverse.then(|| (exact.matrix3.inverse() * (eye - exact.translation)).as_vec3());
-    let anchor = anchor.filter(|anchor| anchor.is_finite()).unwrap_or_default();
+    // In a flattened emitter that point is far out, where it would cost more precision than it saves.
+    let helps = |anchor: &DVec3| {
+        (exact.matrix3.abs() * anchor.abs()).length() <= 8.0 * to_eye.length()
+            && anchor.as_vec3().is_finite()
+    };
+    let anchor = has_inverse.then(|| exact.matrix3.inverse() * to_eye).filter(helps);
+    let anchor = anchor.unwrap_or_default().as_vec3();
     (anchor, (exact.transform_point3(anchor.as_dvec3()) - eye).as_vec3())
 }
 

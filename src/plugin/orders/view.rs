@@ -2,7 +2,10 @@
 
 use bevy::{prelude::*, render::Render};
 
-use super::{entities::EntityOrder, particles::ParticleOrder};
+use super::{
+    entities::EntityOrder,
+    particles::{ParticleOrder, warm_up},
+};
 use crate::plugin::{
     engine::{Engine, Mirror},
     schedule::Prepare,
@@ -22,8 +25,9 @@ pub(crate) struct ViewOrders {
 
 pub(crate) fn finish(render_app: &mut SubApp) {
     render_app.world_mut().register_required_components::<View, ViewOrders>();
-    render_app
-        .add_systems(Render, prepare.run_if(any_with_component::<View>).in_set(Prepare::Views));
+    let systems =
+        (prepare.run_if(any_with_component::<View>), warm_up.run_if(any_with_component::<Emitter>));
+    render_app.add_systems(Render, systems.chain().in_set(Prepare::Views));
 }
 
 fn prepare(

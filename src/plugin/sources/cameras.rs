@@ -112,9 +112,10 @@ fn extract_views(
         let MainCameraItem { camera, transform, projection, .. } = main;
         let mut settings = main.settings.copied().unwrap_or_default();
         settings.metric = settings.metric.check().unwrap_or_default();
-        // Bevy starts a camera's queue anew after any frame in which it could not render.
+        // A view must end exactly when Bevy starts the camera's queue anew, which it does not while
+        // the size is unknown.
         let renders = camera.is_active
-            && camera.physical_target_size().is_some_and(|size| size.min_element() > 0);
+            && camera.physical_target_size().is_none_or(|size| size.min_element() > 0);
         (renders && (demand.has_sources() || settings.metric != Metric::Depth)).then(|| {
             let ruler = Ruler::new(settings.metric, depth_gradient(transform), projection);
             let frustum = (main.without_culling != (true, true)).then_some(main.frustum);

@@ -35,13 +35,14 @@ pub(crate) struct Marks {
 
 pub(crate) fn build(app: &mut App, all_meshes: bool) {
     let world = app.world_mut();
-    let watched @ [mark, id, mesh, _] = [
+    let watched @ [mark, id, mesh, children, _] = [
         world.register_component::<DepthSorted>(),
         world.register_component::<SortId>(),
         world.register_component::<Mesh3d>(),
+        // A scene inserts these two without their hooks, and in any order.
+        world.register_component::<Children>(),
         world.register_component::<ChildOf>(),
     ];
-    let children = world.register_component::<Children>();
     if all_meshes {
         // Bevy refuses once a mesh exists. Ids then come from `settle`, later in the frame.
         _ = world.try_register_required_components::<Mesh3d, SortId>();

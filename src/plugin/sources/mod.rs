@@ -1,7 +1,7 @@
 //! What there is to sort and who looks at it, as the main world and Bevy's queue give it.
 
+pub(crate) mod assets;
 pub(crate) mod bounds;
-pub(crate) mod buffers;
 pub(crate) mod cameras;
 pub(crate) mod ids;
 pub(crate) mod marks;

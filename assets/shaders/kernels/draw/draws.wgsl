@@ -1,7 +1,7 @@
 // Writes the indirect draw of each part of the lanes that draw one order.
 
 #import bevy_gpu_sort::common::key::comes_before
-#import bevy_gpu_sort::kernels::draw::order::ranks_of
+#import bevy_gpu_sort::kernels::draw::order::{order_args, ranks_of}
 #import bevy_gpu_sort::kernels::draw::types::{Draw, Geometry, Lanes, NONE, draw_args}
 #import bevy_gpu_sort::workgroup::thread::THREADS
 
@@ -39,8 +39,9 @@ fn is_picked_before(element: u32, lane: u32, rank: u32) -> bool {
 // Where a part's elements start and end.
 fn elements_of(lane: u32, part: u32) -> vec2<u32> {
     let ranks = ranks_in(part);
-    var low = vec2(0u);
-    var high = vec2(picked_args.y);
+    // The start of the first lane and the end of the last need no search.
+    var low = vec2(0u, select(0u, picked_args.y, lane + 1u == lanes.count && ranks.y == order_args.y));
+    var high = vec2(select(picked_args.y, 0u, lane == 0u && ranks.x == 0u), picked_args.y);
     while any(low < high) {
         let middle = low + (high - low) / 2u;
         let earlier = vec2(is_picked_before(middle.x, lane, ranks.x), is_picked_before(middle.y, lane, ranks.y));

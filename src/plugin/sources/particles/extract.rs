@@ -25,8 +25,11 @@ use crate::{
     gpu::{user::UserFunction, variant::UserModule},
     plugin::{
         followers::Followers,
-        sources::bounds::{Audience, Bounds},
-        status::{Status, Unready},
+        sources::{
+            assets::shader_text,
+            bounds::{Audience, Bounds},
+        },
+        status::Status,
     },
 };
 
@@ -36,7 +39,7 @@ pub(crate) struct KeyShaders(HashMap<AssetId<Shader>, (String, Result<UserModule
 
 impl KeyShaders {
     fn get(&mut self, id: AssetId<Shader>, shaders: &Assets<Shader>) -> Status<UserModule> {
-        let text = shaders.get(id).ok_or(Unready::Loading)?.source.as_str();
+        let text = shader_text(shaders, id)?;
         let check = || (text.to_owned(), UserModule::new(text, UserFunction::ParticleKey));
         Ok(self.0.entry(id).or_insert_with(check).1.clone()?)
     }

@@ -15,7 +15,7 @@ use crate::{
     plugin::{
         errors::need_plugin,
         ruler::Metric,
-        sources::buffers::{loaded, loaded_with_word},
+        sources::assets::{loaded, loaded_with_word},
         status::Status,
     },
 };

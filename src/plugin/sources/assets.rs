@@ -1,4 +1,4 @@
-//! Users' buffers, as the GPU has them.
+//! Users' shaders, and their buffers as the GPU has them.
 
 use bevy::{
     prelude::*,
@@ -17,15 +17,21 @@ pub(crate) fn loaded<'a>(
     assets: &'a RenderAssets<GpuShaderBuffer>,
     handle: &Handle<ShaderBuffer>,
 ) -> Status<&'a wgpu::Buffer> {
-    match assets.get(handle) {
-        Some(loaded) => Ok(&loaded.buffer),
-        None if handle.id() != AssetId::default() => Err(Unready::Loading),
-        None => Err(Unready::Failed(SortError::BadSetup(
-            "a buffer is the default handle, which is all that a scene keeps of a buffer without a \
-             path or a UUID; set the handle"
-                .into(),
-        ))),
+    assets.get(handle).map(|loaded| &*loaded.buffer).ok_or_else(|| missing("buffer", handle.id()))
+}
+
+pub(crate) fn shader_text(shaders: &Assets<Shader>, id: AssetId<Shader>) -> Status<&str> {
+    shaders.get(id).map(|shader| shader.source.as_str()).ok_or_else(|| missing("shader", id))
+}
+
+fn missing<A: Asset>(name: &str, id: AssetId<A>) -> Unready {
+    if id != AssetId::default() {
+        return Unready::Loading;
     }
+    Unready::Failed(SortError::BadSetup(format!(
+        "a {name} is the default handle, which is all that a scene keeps of an asset without a path \
+         or a UUID; set the handle"
+    )))
 }
 
 /// For an optional buffer and a word in it.
