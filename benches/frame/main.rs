@@ -7,6 +7,7 @@ mod gameplay;
 mod gpu;
 #[path = "../../tests/support/headless.rs"]
 mod headless;
+mod looks;
 mod meshes;
 mod particles;
 mod probe;
@@ -22,7 +23,7 @@ use crate::probe::Measurement;
 /// Times whole frames, and prints tab-separated rows in milliseconds.
 #[derive(argh::FromArgs)]
 struct Args {
-    /// comma-separated: meshes, gpu-culled, groups, among-particles, particles, buffers, gameplay, first-frames (default: all)
+    /// comma-separated: meshes, gpu-culled, groups, among-particles, particles, looks, buffers, gameplay, first-frames (default: all)
     #[argh(option)]
     scenes: Option<String>,
     /// comma-separated counts of entities or particles, ascending
@@ -47,7 +48,7 @@ fn main() {
         .scenes
         .as_deref()
         .unwrap_or(
-            "meshes,gpu-culled,groups,among-particles,particles,buffers,gameplay,first-frames",
+            "meshes,gpu-culled,groups,among-particles,particles,looks,buffers,gameplay,first-frames",
         )
         .split(',')
     {
@@ -57,6 +58,7 @@ fn main() {
             "groups" => meshes::several_groups(100_000.min(sizes[sizes.len() - 1])),
             "among-particles" => meshes::among_particles(),
             "particles" => particles::run(&sizes),
+            "looks" => looks::run(),
             "buffers" => buffers::run(&sizes),
             "gameplay" => gameplay::run(&sizes),
             "first-frames" => first_frames::run(),
