@@ -7,11 +7,16 @@ pub(crate) struct ShaderFile {
     pub source: &'static str,
 }
 
+/// `a + b` appends `b`. So a file that defines `key_of` becomes a kernel, and the code of an order need
+/// not know its callers.
 macro_rules! embed {
-    ($($path:literal,)*) => {
+    ($($path:literal $(+ $tail:literal)?,)*) => {
         &[$(ShaderFile {
             path: $path,
-            source: include_str!(concat!("../../assets/shaders/", $path)),
+            source: concat!(
+                include_str!(concat!("../../assets/shaders/", $path)),
+                $(include_str!(concat!("../../assets/shaders/", $tail)))?
+            ),
         },)*]
     };
 }

@@ -3,13 +3,12 @@
 mod file;
 #[cfg(feature = "bevy")]
 pub(crate) mod plugin;
-mod sample;
 
 pub(crate) use file::ShaderFile;
 use file::embed;
 
 /// What the crate compiles itself. A module stands before those that import it.
-pub(crate) const COMPUTE: &[&[ShaderFile]] = &[SHARED, SORT, sample::KERNELS, PLUGIN];
+pub(crate) const COMPUTE: &[&[ShaderFile]] = &[SHARED, SORT, PLUGIN];
 
 #[cfg(feature = "bevy")]
 pub(crate) const PLUGIN: &[ShaderFile] = plugin::KERNELS;
@@ -54,4 +53,23 @@ const SORT: &[ShaderFile] = embed![
     "kernels/grid/points.wgsl",
     "kernels/grid/keys.wgsl",
     "kernels/grid/ranges.wgsl",
+    "kernels/sample/picks.wgsl",
+    "kernels/sample/segment.wgsl",
+    "kernels/sample/table.wgsl",
+    "kernels/sample/splitters.wgsl",
+    "kernels/sample/tree.wgsl",
+    "kernels/sample/gather.wgsl",
+    "kernels/sample/rows.wgsl",
+    "kernels/sample/places.wgsl",
+    "kernels/sample/opening.wgsl",
+    "kernels/sample/chunks.wgsl",
+    "kernels/sample/output.wgsl",
+    "kernels/sample/choose_first.wgsl",
+    "kernels/sample/choose_second.wgsl",
+    "kernels/sample/partition.wgsl",
+    "kernels/sample/finish.wgsl",
+    "kernels/sample/merge.wgsl",
+    "kernels/ranked/tiles.wgsl",
+    "kernels/ranked/join.wgsl",
+    "kernels/segmented/stretches.wgsl",
 ];

@@ -1,22 +1,8 @@
 //! The plugin's own shaders.
 
-use super::file::ShaderFile;
+use super::file::{ShaderFile, embed};
 
-/// A file that defines `key_of` becomes a kernel by having `candidates.wgsl` appended, so that the
-/// code of an order need not know its callers.
-macro_rules! kernels {
-    ($($path:literal $(+ $tail:literal)?,)*) => {
-        &[$(ShaderFile {
-            path: $path,
-            source: concat!(
-                include_str!(concat!("../../assets/shaders/", $path)),
-                $(include_str!(concat!("../../assets/shaders/", $tail)))?
-            ),
-        },)*]
-    };
-}
-
-pub(super) const KERNELS: &[ShaderFile] = kernels![
+pub(super) const KERNELS: &[ShaderFile] = embed![
     "kernels/order/compact.wgsl",
     "kernels/entities/bounds.wgsl",
     "kernels/particles/inputs.wgsl",
@@ -42,7 +28,7 @@ pub(super) const KERNELS: &[ShaderFile] = kernels![
 
 /// What Bevy compiles for drawing particles.
 #[cfg(feature = "draw")]
-pub(crate) const PARTICLES: &[ShaderFile] = super::file::embed![
+pub(crate) const PARTICLES: &[ShaderFile] = embed![
     "api/particle.wgsl",
     "render/bindings.wgsl",
     "render/finish.wgsl",
