@@ -20,7 +20,7 @@ pub(super) const OFFSETS: [u32; 10] = [3, 3, 4, 40, 41, 700, 1_500, 6_000, 6_100
 /// Each makes a word of a key out of random bits.
 const PATTERNS: [(&str, fn(u32) -> u32); 3] = [
     ("random keys", |random| random),
-    // Half are one key, which overfills any bucket. The rest tie with padding, or are zeros and NaNs.
+    // Half are one key, which only indices can split. The rest tie with padding, or are zeros and NaNs.
     ("ties", |random| [7, 7, 7, 7, 0, 1 << 31, u32::MAX, random >> 27][random as usize % 8]),
     // Ever denser towards one key, with a few far outliers.
     ("crowded keys", |random| match random % 500 {
