@@ -16,6 +16,7 @@ use bevy_gpu_sort::gpu::{
 /// - `padded=true`, `radix_items=15`, `radix_blocks=1024`, `max_workgroups=4096`, `small=1024x4`,
 ///   `merge=256x9`
 /// - `seed=0`: the sample that the crafted keys are made for, in place of a random one
+/// - `blind`: no use of the sample, which is the worst case
 /// - `ranked=1024x1,256x4`: one ranked merge for all sizes
 /// - `first=LEVEL second=LEVEL finish=FINISH`: one sample sort for all sizes. A level lists the fields
 ///   of `LevelTuning`, as in `1024x1,512x4,1024,4,8`, and `FINISH` those of `FinishTuning`
@@ -62,6 +63,7 @@ pub fn sorter(device: &wgpu::Device, description: &str) -> Sorter {
             }
             "long_finish" => tuning.segmented[0].finish = finish(value),
             "max_leaves" => tuning.segmented[0].max_leaves = value.parse().unwrap(),
+            "blind" => tuning.blind = true,
             "seed" => tuning.seed = value.parse().unwrap(),
             "shaders" => shaders = Some(Path::new(value)),
             _ => panic!("`{name}` is no sorter and no tuning value"),

@@ -22,9 +22,9 @@ use crate::{SortError, SortSpec, spec::Values};
 impl Sorter {
     /// [`prepare`](Self::prepare), after a check that this device runs the sort's kernels rightly.
     ///
-    /// They sort known inputs of up to 30,011 elements, with ties, crowded keys and outliers, in buffers
-    /// of their own that are at most the capacity or 1 MiB. If a result is wrong or the driver refuses
-    /// a kernel, radix passes take over, then those without subgroups, and
+    /// They sort known inputs of up to 30,011 elements, with ties, crowded keys, outliers and a
+    /// useless sample, in buffers of their own that are at most the capacity or 1 MiB. If a result is
+    /// wrong or the driver refuses a kernel, radix passes take over, then those without subgroups, and
     /// [`fallback_cause`](PreparedSort::fallback_cause) says why. If those fail too, the error is that
     /// cause: sort on the [`cpu`](crate::cpu).
     ///
@@ -167,8 +167,10 @@ impl Trial {
         if plan.has_gpu_count {
             buffers = buffers.count(&count, 0);
         }
-        let sort =
-            sorter.instantiate(plan, &buffers.check(spec, plan.element_size, &device.limits())?)?;
+        let limits = device.limits();
+        let bindings = buffers.check(spec, plan.element_size, &limits)?;
+        let sort = sorter.instantiate(plan, &bindings)?;
+        let blind_sort = sorter.instantiate(&plan.blind(&limits)?, &bindings)?;
 
         let known = plan.known_inputs();
         let inputs =
@@ -181,7 +183,8 @@ impl Trial {
         });
         let mut encoder = device.create_command_encoder(&Default::default());
         let mut start = 0;
-        for Known { cpu_count, gpu_count, input, .. } in &known {
+        for Known { is_blind, cpu_count, gpu_count, input, .. } in &known {
+            let sort = if *is_blind { &blind_sort } else { &sort };
             let [keys, values] = input.each_ref().map(|words| words.len() as u64 * WORD);
             let parts = [(&sorted[0], start, keys), (&sorted[1], start + keys, values)];
             let parts = parts.iter().filter(|(.., size)| *size > 0);

@@ -3,7 +3,10 @@
 
 use std::{collections::HashSet, iter::successors};
 
-use super::plan::{Context, Plan};
+use super::{
+    plan::{Context, Plan},
+    tuning::Tuning,
+};
 use crate::{
     SortError, SortKey, SortSpec,
     key::KeyType,
@@ -34,6 +37,8 @@ pub(super) type Words = [Vec<u32>; 2];
 
 pub(super) struct Known {
     pub name: &'static str,
+    /// Whether it is for the [`blind`](Plan::blind) plan.
+    pub is_blind: bool,
     pub cpu_count: u32,
     pub gpu_count: u32,
     /// Has an element past the count, if the capacity allows.
@@ -87,6 +92,12 @@ impl Plan {
         resized.unwrap_or(self)
     }
 
+    /// The same kernels, but the sample sort gets an overfull cell, and has to merge it.
+    pub(super) fn blind(&self, limits: &wgpu::Limits) -> Result<Self, SortError> {
+        let tuning = &Tuning { blind: true, ..self.tuning.clone() };
+        Self::sort(&self.spec, Context { tuning, limits, has_gpu_count: self.has_gpu_count })
+    }
+
     fn bytes_each(&self) -> u32 {
         self.element_size.saturating_add(self.spec.values.size())
     }
@@ -98,7 +109,11 @@ impl Plan {
         let mut counts = vec![[self.small_count.min(most); 2], [most; 2], [most, few]];
         counts.dedup();
         let counts = counts.into_iter().filter(|&[count, _]| count > 0);
-        counts.flat_map(|counts| PATTERNS.map(|pattern| self.known(pattern, counts))).collect()
+        let [.., (_, crowded)] = PATTERNS;
+        let overfull = self.known(("an overfull cell", crowded), [most; 2]);
+        (counts.flat_map(|counts| PATTERNS.map(|pattern| self.known(pattern, counts))))
+            .chain([Known { is_blind: true, ..overfull }])
+            .collect()
     }
 
     fn known(
@@ -136,7 +151,7 @@ impl Plan {
         if spec.values == Values::Indices {
             expected[1][..gpu_count as usize].copy_from_slice(&order[..gpu_count as usize]);
         }
-        Known { name, cpu_count, gpu_count, input, expected }
+        Known { name, is_blind: false, cpu_count, gpu_count, input, expected }
     }
 }
 

@@ -103,6 +103,9 @@ pub struct Tuning {
     pub segmented: Vec<SegmentedTuning>,
     /// Chooses the sample. It is random, so that nobody can make an input that the sample misjudges.
     pub seed: u32,
+    /// Ignores the sample, so that nearly all keys fall in one cell. This is the sample sort's worst
+    /// case, which hardly any input reaches by itself.
+    pub blind: bool,
     /// For 4-byte elements.
     pub merge: Shape,
     pub radix_items: u32,
@@ -184,6 +187,7 @@ impl Tuning {
                 segmented(31, level(shape(512, 8), shape(1024, 8), 4096, 8, 3), 1024, finish(shape(768, 13), 7950, shape(640, 17))),
             ],
             seed: random_seed(),
+            blind: false,
             merge: shape(256, 9),
             radix_items: 14,
             radix_blocks: 1024,
@@ -212,6 +216,7 @@ impl Tuning {
                 segmented(31, level(shape(256, 12), shape(256, 8), 1024, 8, 3), 512, finish(shape(256, 13), 2400, shape(256, 13))),
             ],
             seed: random_seed(),
+            blind: false,
             merge: shape(256, 7),
             radix_items: 11,
             radix_blocks: 1024,

@@ -2,7 +2,10 @@
 
 use bevy_gpu_sort::{
     CellSize, SortError, SortSpec,
-    gpu::{GridBuffers, GridSpec, PreparedSort, SortBuffers, tuning::Shape},
+    gpu::{
+        GridBuffers, GridSpec, PreparedSort, SortBuffers,
+        tuning::{Shape, Tuning},
+    },
 };
 use fastrand::Rng;
 
@@ -143,6 +146,28 @@ fn a_fault_in_a_rare_branch_is_found() {
         };
         assert_eq!(*adapter, FULL.device.adapter_info().name);
         assert_ne!(*input, "random keys");
+        assert!(takes_radix_passes(&sort));
+    }
+}
+
+#[test]
+fn a_fault_in_the_merge_of_overfull_cells_is_found() {
+    const LENGTH: u32 = 50_000;
+    let engine = sabotaged(&[(
+        "kernels/sample/merge.wgsl",
+        "chunk.cell_start + chunk.offset,",
+        "chunk.cell_start,",
+    )]);
+    let whole = right_sort(&engine, LENGTH, checked).unwrap();
+    let [keys, offsets] = [(); 2].map(|()| engine.gpu.upload(&[0u32; LENGTH as usize]));
+    let spec = SortSpec::keys::<f32>(LENGTH).descending().segments(3);
+    let segmented = checked(&engine, &spec, SortBuffers::new(&keys).offsets(&offsets)).unwrap();
+    for sort in [whole, segmented] {
+        // Some devices never get the sample sort.
+        let has_merge = !Tuning::for_device(&FULL.device).sample.is_empty();
+        let cause = sort.fallback_cause();
+        let is_found = matches!(cause, Some(SortError::FailedCheck { .. }));
+        assert_eq!(is_found, has_merge, "{cause:?}");
         assert!(takes_radix_passes(&sort));
     }
 }

@@ -17,6 +17,8 @@ struct Params {
     run_length: u32,
     // Chooses which elements are sampled.
     seed: u32,
+    // All ones, or 0 to make the worst splitters there can be.
+    splitter_mask: u32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;

@@ -27,6 +27,7 @@ pub(crate) struct Params {
     pub segments: u32,
     pub run_length: u32,
     pub seed: u32,
+    pub splitter_mask: u32,
 }
 
 /// By their names in WGSL. A kernel may leave some out.
@@ -93,6 +94,7 @@ impl<'a> Planner<'a> {
             key_mask: spec.key_mask().expect("a checked spec") as u32,
             segments: spec.segments.unwrap_or(0),
             seed: context.tuning.seed,
+            splitter_mask: if context.tuning.blind { 0 } else { u32::MAX },
             ..Default::default()
         };
         Self {
@@ -137,7 +139,8 @@ impl<'a> Planner<'a> {
 #[test]
 fn params_match_their_twin() {
     crate::twins::assert_twins!(
-        encase Params { key_flip, key_mask, count_word, digit_shift, max_blocks, segments, run_length, seed }
-            == "Params" in "kernels/request.wgsl"
+        encase Params {
+            key_flip, key_mask, count_word, digit_shift, max_blocks, segments, run_length, seed, splitter_mask
+        } == "Params" in "kernels/request.wgsl"
     );
 }

@@ -103,15 +103,12 @@ fn overfull_cells_of_any_size_are_merged_in_the_same_sort() {
 #[test]
 fn the_worst_possible_sample_still_gives_the_right_order() {
     // Every splitter is the least possible, so the last cell of each level gets everything.
-    let worst = |second| {
-        sabotaged(
-            shrunken(1_000, second),
-            "kernels/sample/splitters.wgsl",
-            "= sample;",
-            "= vec2(0u);",
-        )
-    };
-    let engines = [worst(None), worst(Some(128))];
+    let engines = [None, Some(128)].map(|second| {
+        Engine::new("blind", &FULL, |tuning| {
+            shrunken(1_000, second)(tuning);
+            tuning.blind = true;
+        })
+    });
     let random = random_keys(&mut Rng::with_seed(3), 16_000, 1);
     for keys in [random, vec![9; 16_000], (9..16_000).collect(), (9..16_000).rev().collect()] {
         Case::new(PAIRS, keys).check(&engines);

@@ -2,6 +2,7 @@
 #define_import_path bevy_gpu_sort::kernels::sample::splitters
 
 #import bevy_gpu_sort::common::math::div_ceil
+#import bevy_gpu_sort::kernels::request::params
 #import bevy_gpu_sort::kernels::sample::segment::{Level, Segment, first_leaf, leaf_count}
 
 // For each segment: the least sample of each leaf, then the greatest of all.
@@ -12,6 +13,6 @@ fn offer_splitter(level: Level, segment: Segment, sample: vec2<u32>, rank: u32, 
     let leaves = leaf_count(level, segment);
     let end = div_ceil((rank + 1u) * leaves, samples) + u32(rank + 1u == samples);
     for (var leaf = div_ceil(rank * leaves, samples); leaf < end; leaf++) {
-        splitters[first_leaf(level, segment) + leaf] = sample;
+        splitters[first_leaf(level, segment) + leaf] = sample & vec2(params.splitter_mask);
     }
 }
