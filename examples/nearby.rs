@@ -1,18 +1,17 @@
 //! Finds the enemies that a blast hits, and the nearest one left. It needs no window and no GPU.
 
 use bevy::prelude::*;
-use bevy_gpu_sort::{SortError, prelude::*};
+use bevy_gpu_sort::prelude::*;
 
 #[derive(Component)]
 struct Enemy;
 
-fn main() -> Result<(), SortError> {
+fn main() {
     App::new()
-        .add_plugins((TransformPlugin, NearbyPlugin::<Enemy>::new(CellSize::new(4.0)?)))
+        .add_plugins((TransformPlugin, NearbyPlugin::<Enemy>::default()))
         .add_systems(Startup, spawn_enemies)
         .add_systems(PostUpdate, (blast, aim).chain().after(GpuSortSystems::Gameplay))
         .update();
-    Ok(())
 }
 
 fn spawn_enemies(mut commands: Commands) {

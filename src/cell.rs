@@ -1,4 +1,4 @@
-//! The cells of a hash grid. `cell.wgsl` is their counterpart on the GPU.
+//! The cells of a hash grid, and the axes along which neighbours are near.
 
 use crate::SortError;
 
@@ -59,18 +59,4 @@ impl GridAxes {
             Self::Xz => [1.0, 0.0, 1.0],
         }
     }
-}
-
-/// Whatever lies farther out shares the outermost cells.
-#[cfg(feature = "bevy")]
-pub(crate) const OUTERMOST_CELL: f32 = (1 << 29) as f32;
-
-/// Only the row is hashed, so cells that are next to each other in x are in consecutive buckets.
-/// `buckets` is a power of two.
-#[cfg(feature = "bevy")]
-#[inline]
-pub(crate) fn bucket_of(cell: [i32; 3], buckets: u32) -> u32 {
-    let [x, y, z] = cell.map(i32::cast_unsigned);
-    let row = y.wrapping_mul(0x9e37_79b1).wrapping_add(z.wrapping_mul(0x7feb_352d));
-    ((row ^ (row >> 15)).wrapping_mul(0x85eb_ca6b) >> 4).wrapping_add(x) & (buckets - 1)
 }

@@ -52,7 +52,7 @@ fn spawn_entities(world: &mut World, count: usize) {
 }
 
 /// Only the sorting systems' time, in an app without rendering.
-fn on_cpu(count: usize, origin: Option<SortOrigin>) -> Measurement {
+fn on_cpu(count: usize, frames: usize, set_up: impl FnOnce(&mut App)) -> Measurement {
     let mut app = App::new();
     app.add_plugins((MinimalPlugins, TransformPlugin, GpuSortPlugin::default()))
         .init_resource::<Stopwatch>();
@@ -65,11 +65,8 @@ fn on_cpu(count: usize, origin: Option<SortOrigin>) -> Measurement {
     );
     app.add_systems(Update, stir).add_systems(PostUpdate, around);
     spawn_entities(app.world_mut(), count);
-    match origin {
-        Some(origin) => _ = app.world_mut().spawn((origin, crate::eye())),
-        None => _ = app.add_systems(PostUpdate, plain_loop.in_set(GpuSortSystems::Gameplay)),
-    }
-    (0..(2_000_000 / count).clamp(5, 300)).for_each(|_| app.update());
+    set_up(&mut app);
+    (0..frames).for_each(|_| app.update());
     Measurement { cpu: median(app.world().resource::<Stopwatch>().laps.clone()), ..default() }
 }
 
@@ -81,7 +78,14 @@ pub fn run(sizes: &[usize]) {
             ("CPU", Some(nearest())),
             ("CPU, first 16", Some(nearest().limit(16))),
         ] {
-            report("gameplay-systems", count, case, &on_cpu(count, origin));
+            let measurement =
+                on_cpu(count, (2_000_000 / count).clamp(5, 300), |app| match origin {
+                    Some(origin) => _ = app.world_mut().spawn((origin, crate::eye())),
+                    None => {
+                        _ = app.add_systems(PostUpdate, plain_loop.in_set(GpuSortSystems::Gameplay))
+                    }
+                });
+            report("gameplay-systems", count, case, &measurement);
         }
     }
     let (mut probe, mut spawned) = (Probe::new(default(), Some(default())), 0);
@@ -97,6 +101,42 @@ pub fn run(sizes: &[usize]) {
             probe.settle();
             report("gameplay-frame", count, case, &probe.measure(|_| ()));
             origin.map(|origin| probe.world_mut().despawn(origin));
+        }
+    }
+}
+
+/// A thousand origins with a limit, among entities that all move.
+pub fn many_origins(sizes: &[usize]) {
+    let spawn_origins = |world: &mut World, origin: &SortOrigin| {
+        let rng = &mut Rng::with_seed(5);
+        let mut point = || crate::random_point(rng);
+        let place =
+            |_| (origin.clone(), Transform::from_translation(point()).looking_at(point(), Dir3::Y));
+        Vec::from_iter(world.spawn_batch((0..1_000).map(place)))
+    };
+    let nearest = SortOrigin::nearest_first;
+    for &count in sizes {
+        for (case, origin) in [
+            ("nearest", nearest().limit(1)),
+            ("nearest 16", nearest().limit(16)),
+            ("farthest", SortOrigin::farthest_first().limit(1)),
+            ("least deep", nearest().by(Metric::Depth).limit(1)),
+        ] {
+            let measurement = on_cpu(count, 7, |app| _ = spawn_origins(app.world_mut(), &origin));
+            report("origins-systems", count, case, &measurement);
+        }
+        let mut probe = Probe::new(default(), Some(default()));
+        spawn_entities(probe.world_mut(), count);
+        for (case, origin) in [
+            ("no origin", None),
+            ("nearest", Some(nearest().limit(1))),
+            ("nearest, on_gpu", Some(nearest().limit(1).on_gpu())),
+        ] {
+            let origins = origin.map(|origin| spawn_origins(probe.world_mut(), &origin));
+            probe.settle();
+            let measurement = probe.measure(|world| world.run_system_once(stir).unwrap());
+            report("origins-frame", count, case, &measurement);
+            origins.into_iter().flatten().for_each(|origin| _ = probe.world_mut().despawn(origin));
         }
     }
 }

@@ -23,7 +23,7 @@ use crate::probe::Measurement;
 /// Times whole frames, and prints tab-separated rows in milliseconds.
 #[derive(argh::FromArgs)]
 struct Args {
-    /// comma-separated: meshes, gpu-culled, groups, among-particles, particles, looks, buffers, gameplay, first-frames (default: all)
+    /// comma-separated: meshes, gpu-culled, groups, among-particles, particles, looks, buffers, gameplay, origins, first-frames (default: all)
     #[argh(option)]
     scenes: Option<String>,
     /// comma-separated counts of entities or particles, ascending
@@ -48,7 +48,7 @@ fn main() {
         .scenes
         .as_deref()
         .unwrap_or(
-            "meshes,gpu-culled,groups,among-particles,particles,looks,buffers,gameplay,first-frames",
+            "meshes,gpu-culled,groups,among-particles,particles,looks,buffers,gameplay,origins,first-frames",
         )
         .split(',')
     {
@@ -61,6 +61,7 @@ fn main() {
             "looks" => looks::run(),
             "buffers" => buffers::run(&sizes),
             "gameplay" => gameplay::run(&sizes),
+            "origins" => gameplay::many_origins(&sizes),
             "first-frames" => first_frames::run(),
             _ => panic!("no scene is called `{scene}`"),
         }

@@ -5,7 +5,7 @@
 
 use std::sync::{
     Arc, Mutex, RwLock, Weak,
-    atomic::{AtomicBool, Ordering},
+    atomic::{AtomicBool, AtomicU64, Ordering},
 };
 
 use bevy::{
@@ -22,11 +22,22 @@ use bevy::{
 pub(super) struct Watch(Arc<Mutex<Vec<Weak<Turns>>>>);
 
 /// Who has come, gone, or had a watched component replaced since some moment.
-#[derive(Default)]
 pub(super) struct Turns {
     /// Spares readers the lock in most frames.
     any: AtomicBool,
+    /// Spares them the lock for most entities: a bit that several share, set if one has left.
+    may_have_left: [AtomicU64; 256],
     is_present: RwLock<EntityHashMap<bool>>,
+}
+
+impl Default for Turns {
+    fn default() -> Self {
+        Self {
+            any: default(),
+            may_have_left: [const { AtomicU64::new(0) }; _],
+            is_present: default(),
+        }
+    }
 }
 
 impl Watch {
@@ -61,6 +72,8 @@ impl Watch {
     fn note(&self, entity: Entity, is_present: bool) {
         for turns in self.0.lock().unwrap().iter().filter_map(Weak::upgrade) {
             turns.is_present.write().unwrap().insert(entity, is_present);
+            let (word, bit) = turns.bit_of(entity);
+            word.fetch_or(if is_present { 0 } else { bit }, Ordering::Relaxed);
             turns.any.store(true, Ordering::Relaxed);
         }
     }
@@ -74,7 +87,19 @@ impl Turns {
 
     #[inline]
     pub fn has_left(&self, entity: Entity) -> bool {
-        !self.is_empty() && self.is_present.read().unwrap().get(&entity) == Some(&false)
+        let (word, bit) = self.bit_of(entity);
+        word.load(Ordering::Relaxed) & bit != 0 && self.is_absent(entity)
+    }
+
+    #[cold]
+    fn is_absent(&self, entity: Entity) -> bool {
+        self.is_present.read().unwrap().get(&entity) == Some(&false)
+    }
+
+    #[inline]
+    fn bit_of(&self, entity: Entity) -> (&AtomicU64, u64) {
+        let index = entity.index_u32() as usize;
+        (&self.may_have_left[index / 64 % self.may_have_left.len()], 1 << (index % 64))
     }
 
     pub fn entities(&self) -> Vec<Entity> {

@@ -24,6 +24,7 @@ pub(crate) mod nearby;
 pub(crate) mod orders;
 pub(crate) mod ruler;
 pub(crate) mod schedule;
+mod search;
 pub(crate) mod sources;
 mod status;
 

@@ -66,6 +66,11 @@ impl Ruler {
         }
     }
 
+    /// What it measures along, unless that is a straight line to each point.
+    pub fn direction(&self) -> Option<Vec3> {
+        (self.radial == 0).then_some(self.direction)
+    }
+
     #[inline]
     pub fn measure(&self, offset: Vec3) -> f32 {
         if self.radial == 0 { self.direction.dot(offset) } else { offset.length() }

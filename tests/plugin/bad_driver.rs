@@ -72,8 +72,8 @@ fn each_path_that_fails_gives_way_to_the_next_with_one_warning() {
         assert!((0..20_000).any(is_calm));
         assert_eq!(scene.view().entities.is_ok(), has_a_path);
 
-        let origin = scene.spawn((SortOrigin::nearest_first().on_gpu().limit(1), at(3.25)));
-        assert_eq!(await_order(&mut scene, origin), [(quads[2], 0.25)]);
+        let origin = scene.spawn((SortOrigin::nearest_first().on_gpu(), at(3.25)));
+        assert_eq!(await_order(&mut scene, origin)[0], (quads[2], 0.25));
         if !has_a_path {
             let keys = scene.buffer(&[2u32, 1]);
             let sort = scene.spawn(BufferSort::new(SortSpec::keys::<u32>(2), keys.clone()));

@@ -4,7 +4,10 @@ use bevy::{diagnostic::FrameCount, prelude::*};
 use bevy_gpu_sort::{Order, prelude::*};
 use fastrand::Rng;
 
-use crate::scene::{Scene, at, logged, start_log};
+use crate::{
+    nearby::awkward_points,
+    scene::{Scene, at, logged, start_log},
+};
 
 #[derive(Component)]
 struct Enemy;
@@ -65,7 +68,7 @@ fn both_engines_give_the_stable_order_of_all_that_is_asked_for() {
                 (Metric::Distance, Order::Ascending, None, false),
                 (Metric::Distance, Order::Descending, Some(100), true),
                 (Metric::Depth, Order::Descending, None, true),
-                (Metric::Axis(Dir3::Y), Order::Ascending, Some(700), false),
+                (Metric::Axis(Dir3::Y), Order::Ascending, Some(1_700), false),
                 (Metric::Depth, Order::Ascending, Some(0), false),
             ] {
                 let mut origin =
@@ -251,5 +254,106 @@ fn an_origin_that_comes_back_inherits_no_earlier_result() {
     for _ in 0..5 {
         scene.update();
         assert_eq!(order(&scene, origin).unwrap_or_default(), []);
+    }
+}
+
+#[test]
+fn a_limit_gives_exactly_the_start_of_the_whole_order() {
+    for seed in 0..24 {
+        let (mut rng, mut random) = (Rng::with_seed(seed), awkward_points(seed));
+        let mut app = App::new();
+        app.add_plugins((TransformPlugin, GpuSortPlugin::default()));
+        let world = app.world_mut();
+        let mut crowd = Vec::new();
+        // In two goes, so that ids are in no order.
+        for _ in 0..2 {
+            crowd.drain(..).filter(|_| rng.bool()).for_each(|entity| _ = world.despawn(entity));
+            for _ in 0..rng.usize(300..500) {
+                let mut entity = world.spawn((DepthSorted, Transform::from_translation(random())));
+                crowd.push(if rng.u8(..4) > 0 { entity.insert(Enemy).id() } else { entity.id() });
+            }
+        }
+        // Enough with one filter for the later ones to search a tree.
+        let usually_filters = rng.bool();
+        let mut spawn_origin = |_| {
+            let mut origin = SortOrigin::nearest_first();
+            if usually_filters == (rng.u8(..10) > 0) {
+                origin = origin.only::<Enemy>();
+            }
+            origin.order = [Order::Ascending, Order::Descending][rng.usize(..2)];
+            let metrics =
+                [Metric::Distance, Metric::Distance, Metric::Depth, Metric::Axis(Dir3::Y)];
+            origin.metric = metrics[rng.usize(..4)];
+            let turn = Quat::from_euler(default(), 6.0 * rng.f32(), 6.0 * rng.f32(), 0.0);
+            let mut entity =
+                world.spawn((origin, Transform::from_translation(random()).with_rotation(turn)));
+            if rng.bool() { entity.insert((DepthSorted, Enemy)).id() } else { entity.id() }
+        };
+        let origins: Vec<_> = (0..90).map(&mut spawn_origin).collect();
+        let bits = |app: &App, origin| {
+            Vec::from_iter(order(app, origin).unwrap().iter().map(|&(it, far)| (it, far.to_bits())))
+        };
+        app.update();
+        let whole = Vec::from_iter(origins.iter().map(|&origin| bits(&app, origin)));
+        for _ in 0..3 {
+            let limits = Vec::from_iter(
+                origins.iter().map(|_| [0, 1, 1, 1, 2, 9, 32, 33, 70, 400][rng.usize(..10)]),
+            );
+            for (&origin, &limit) in origins.iter().zip(&limits) {
+                app.world_mut().get_mut::<SortOrigin>(origin).unwrap().limit = Some(limit);
+            }
+            app.update();
+            for ((&origin, whole), limit) in origins.iter().zip(&whole).zip(limits) {
+                let asked = app.world().get::<SortOrigin>(origin);
+                assert_eq!(
+                    bits(&app, origin),
+                    whole[..whole.len().min(limit as usize)],
+                    "{seed}: {asked:?}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn an_origin_with_a_limit_changes_engines_without_a_gap_or_a_step_back() {
+    Scene::both_ways(|mut scene| {
+        let nearest = (0..1_500)
+            .map(|depth| scene.spawn((DepthSorted, at(1.0 + depth as f32))))
+            .collect::<Vec<_>>()[0];
+        let (origin, mut latest) = (scene.spawn(SortOrigin::nearest_first().on_gpu()), 0);
+        for (limit, is_on_cpu) in [(1, true), (1_500, false), (2, true)] {
+            scene.entity(origin).get_mut::<SortOrigin>().unwrap().limit = Some(limit);
+            for _ in 0..20 {
+                let now = scene.world().resource::<FrameCount>().0;
+                scene.frame();
+                let order = scene.world().resource::<SortedEntities>().get(origin).unwrap();
+                assert_eq!(order.iter().next().unwrap().entity, nearest);
+                let lag = if is_on_cpu { 0 } else { 8 };
+                assert!((latest.max(now.saturating_sub(lag))..=now).contains(&order.frame()));
+                latest = order.frame();
+            }
+            assert_eq!(order(&scene, origin).unwrap().len(), limit as usize);
+        }
+    });
+}
+
+#[test]
+#[ignore = "to be run alone, since it weighs the heap"]
+fn a_thousand_origins_with_a_limit_take_little_memory() {
+    for engine in engines() {
+        let (mut scene, mut random) = (Scene::new(), awkward_points(0));
+        let mut place = || Transform::from_translation(random());
+        (0..20_000).for_each(|_| _ = scene.spawn((DepthSorted, place())));
+        scene.settle();
+        let bytes = |scene: &Scene| {
+            crate::HEAP.allocated() as u64 + crate::headless::gpu_memory(scene.world()).unwrap_or(0)
+        };
+        let before = bytes(&scene);
+        (0..1_000).for_each(|_| _ = scene.spawn((engine.clone().limit(1), place())));
+        scene.settle();
+        let taken = bytes(&scene).saturating_sub(before);
+        println!("{taken} bytes");
+        assert!(taken < 10_000_000);
     }
 }

@@ -48,7 +48,9 @@ pub fn all() -> Vec<PointSet> {
 /// Along the axes whose weight is 1. `None` unless both are finite.
 pub fn distance_squared(a: Point, b: Point, weights: Point) -> Option<f32> {
     let is_finite = a.iter().chain(&b).all(|coordinate| coordinate.is_finite());
-    is_finite.then(|| (0..3).map(|axis| ((a[axis] - b[axis]) * weights[axis]).powi(2)).sum())
+    is_finite.then(|| {
+        (0..3).map(|axis| (a[axis] * weights[axis] - b[axis] * weights[axis]).powi(2)).sum()
+    })
 }
 
 /// By brute force.

@@ -1,6 +1,7 @@
 //! Orders of entities for gameplay, in the main world.
 
 mod marker;
+mod on_cpu;
 mod origin;
 mod readback;
 mod sorted;

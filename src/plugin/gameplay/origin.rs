@@ -29,10 +29,11 @@ pub struct SortOrigin {
     pub metric: Metric,
     /// The direction.
     pub order: Order,
-    /// Keeps only this many from the start of the order.
+    /// Keeps only this many from the start of the order. The CPU then searches for them, and sorts no others.
     pub limit: Option<u32>,
     /// Sorts on the GPU and reads the result back. That takes almost no CPU time and never waits,
     /// but is a few frames late. Otherwise, and where there is no GPU, the CPU sorts in the same frame.
+    /// So it does if a `limit` makes that cheaper than asking the GPU.
     pub on_gpu: bool,
     #[reflect(default)]
     pub(super) only: Option<Marker>,

@@ -89,9 +89,13 @@ pub(super) fn receive(
     requests: Res<Requests>,
     mut sorted: ResMut<SortedEntities>,
 ) {
-    let answers =
-        mailbox.take().into_iter().filter(|Answer(origin, _)| requests.contains_key(origin));
-    sorted.results.extend(answers.map(|Answer(origin, order)| (origin, order)));
+    for Answer(origin, order) in mailbox.take() {
+        // The CPU may have answered for a later frame.
+        let is_later = |known: &Sorted| known.frame.wrapping_sub(order.frame).cast_signed() > 0;
+        if requests.contains_key(&origin) && !sorted.results.get(&origin).is_some_and(is_later) {
+            sorted.results.insert(origin, order);
+        }
+    }
 }
 
 #[derive(Component, Default)]

@@ -1,21 +1,17 @@
 //! Each frame's work for the origins: sorting on the CPU, or asking the GPU to.
 
-use bevy::{
-    diagnostic::FrameCount, ecs::component::ComponentId, platform::collections::HashMap, prelude::*,
-};
+use bevy::{diagnostic::FrameCount, ecs::component::ComponentId, prelude::*};
 
 use super::{
+    on_cpu::order_on_cpu,
     origin::SortOrigin,
     readback::{GpuRoom, Request, Requests},
     sorted::SortedEntities,
 };
 use crate::{
     SortError,
-    key::Encoding,
     plugin::{
         errors::Problems,
-        keyed_id::KeyedId,
-        lists::emptied,
         ruler::{Ruler, forward},
         sources::{
             ids::{Ids, SortId},
@@ -24,6 +20,9 @@ use crate::{
         },
     },
 };
+
+/// The frames after which an order from the GPU is taken not to come.
+const OVERDUE: u32 = 8;
 
 pub(super) fn has_work(
     origins: Query<(), With<SortOrigin>>,
@@ -62,10 +61,11 @@ pub(super) fn sort_origins(
             )
         })
         .collect();
-    let has_gpu = world.resource::<GpuRoom>().fits(world.resource::<Ids>().length());
+    let entities = world.resource::<Ids>().length();
+    let has_gpu = world.resource::<GpuRoom>().fits(entities);
+    let limited = origins.iter().filter(|(_, origin, ..)| origin.limit.is_some()).count() as u32;
     let frame = world.resource::<FrameCount>().0;
     let mut previous = std::mem::take(&mut world.resource_mut::<SortedEntities>().results);
-    let mut positions = HashMap::new();
     world.resource_mut::<Requests>().clear();
 
     for (entity, origin, ruler, position, own_id) in origins {
@@ -83,20 +83,25 @@ pub(super) fn sort_origins(
             limit: origin.limit,
             own_id,
         };
-        let earlier = previous.remove(&entity);
-        let result = match wanted.ok().zip(keeper) {
-            None => Some(request.answer(Vec::new())),
-            Some(_) if origin.on_gpu && has_gpu => {
-                world.resource_mut::<Requests>().insert(entity, request);
-                earlier
+        let mut result = previous.remove(&entity);
+        let asks_gpu = origin.on_gpu
+            && has_gpu
+            && keeper.is_some()
+            && !origin.limit.is_some_and(|limit| is_cheaper_on_cpu(limit, entities, limited));
+        // One that has come from the CPU may have to wait for kernels.
+        let is_overdue = origin.limit.is_some()
+            && result.as_ref().is_some_and(|sorted| frame.wrapping_sub(sorted.frame) > OVERDUE);
+        if !asks_gpu || is_overdue {
+            let mut pairs = result.map(|sorted| sorted.pairs).unwrap_or_default();
+            match keeper {
+                Some(keeper) => order_on_cpu(&request, keeper.points(world), &mut pairs),
+                None => pairs.clear(),
             }
-            Some((wanted, keeper)) => {
-                let positions = positions.entry(wanted).or_insert_with(|| keeper.positions(world));
-                let mut pairs = earlier.map(|sorted| sorted.pairs).unwrap_or_default();
-                sort_on_cpu(&request, positions, &mut pairs);
-                Some(request.answer(pairs))
-            }
-        };
+            result = Some(request.answer(pairs));
+        }
+        if asks_gpu {
+            world.resource_mut::<Requests>().insert(entity, request);
+        }
         world
             .resource_mut::<SortedEntities>()
             .results
@@ -115,21 +120,11 @@ fn wanted_components(
     Ok([mark, origin.only.as_ref().map_or(Ok(mark), |marker| marker.find(world))?])
 }
 
-fn sort_on_cpu(request: &Request, positions: &[(u32, Vec3)], pairs: &mut Vec<KeyedId>) {
-    let Request { ruler, position: from, order, own_id, limit, .. } = *request;
-    let keyed = |&(id, position): &(u32, Vec3)| {
-        let distance = if position.is_finite() { ruler.measure(position - from) } else { f32::NAN };
-        KeyedId::new(distance.encode(order), id)
-    };
-    emptied(pairs, positions.len())
-        .extend(positions.iter().filter(|&&(id, _)| id != own_id).map(keyed));
-    keep_first_sorted(pairs, limit);
-}
-
-fn keep_first_sorted(pairs: &mut Vec<KeyedId>, limit: Option<u32>) {
-    if let Some(limit) = limit.map(|limit| limit as usize).filter(|&limit| limit < pairs.len()) {
-        pairs.select_nth_unstable(limit);
-        pairs.truncate(limit);
-    }
-    KeyedId::sort(pairs);
+/// Whether an origin's search, and its share of copying the entities, take the CPU less time than
+/// asking the GPU. The unit is the time to copy one.
+fn is_cheaper_on_cpu(limit: u32, entities: u32, limited_origins: u32) -> bool {
+    const EACH_FOUND: u32 = 16;
+    const ASKING_THE_GPU: u32 = 16_384;
+    limit.min(entities).saturating_mul(EACH_FOUND).saturating_add(entities / limited_origins)
+        < ASKING_THE_GPU
 }

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use bevy::{ecs::component::ComponentId, platform::collections::HashMap, prelude::*};
 
 use super::ids::{Ids, SortId};
-use crate::plugin::lives::{Turns, Watch};
+use crate::plugin::{
+    lives::{Turns, Watch},
+    search::{Point, Points},
+};
 
 /// Orders hold ids and share a roll, so they stay right however ids change hands afterwards.
 #[derive(Default)]
@@ -30,6 +33,13 @@ impl Roll {
     }
 }
 
+/// Watches those that have a place, an id and these `components`.
+pub(super) fn watch_placed(world: &mut World, components: &[ComponentId]) -> Watch {
+    let placed =
+        [world.register_component::<SortId>(), world.register_component::<GlobalTransform>()];
+    Watch::new(world, &[&placed, components].concat())
+}
+
 /// By the components that they ask for, besides a place and an id.
 #[derive(Default)]
 pub(crate) struct Rolls(HashMap<Vec<ComponentId>, Keeper>);
@@ -38,30 +48,39 @@ pub(crate) struct Keeper {
     query: QueryState<(Entity, &'static SortId, &'static GlobalTransform)>,
     watch: Watch,
     roll: Option<Arc<Roll>>,
+    points: Points,
+    /// These two are since the last sweep.
     is_in_use: bool,
+    has_points: bool,
 }
 
 impl Rolls {
     pub fn keeper(&mut self, world: &mut World, components: &[ComponentId]) -> &mut Keeper {
         let keeper = self.0.entry_ref(components).or_insert_with(|| {
-            let placed = [
-                world.register_component::<SortId>(),
-                world.register_component::<GlobalTransform>(),
-            ];
-            let watch = Watch::new(world, &[&placed, components].concat());
+            let (watch, points) = (watch_placed(world, components), Points::new(Vec3::ONE));
             let mut query = QueryBuilder::new(world);
             components.iter().for_each(|&id| _ = query.with_id(id));
-            Keeper { query: query.build(), watch, roll: None, is_in_use: true }
+            Keeper {
+                query: query.build(),
+                watch,
+                roll: None,
+                points,
+                is_in_use: true,
+                has_points: false,
+            }
         });
         keeper.is_in_use = true;
         keeper
     }
 
-    /// Lets go of the rolls that nobody has asked for since the last call.
+    /// Ends a frame, and lets go of what nobody has asked for in it.
     pub fn sweep(&mut self) {
         for keeper in self.0.values_mut() {
             if !std::mem::take(&mut keeper.is_in_use) {
                 keeper.roll = None;
+            }
+            if !std::mem::take(&mut keeper.has_points) {
+                keeper.points.replace(std::iter::empty());
             }
         }
     }
@@ -84,11 +103,14 @@ impl Keeper {
         self.roll.get_or_insert_with(take).clone()
     }
 
-    /// The ids and translations of those on the roll.
-    pub fn positions(&mut self, world: &World) -> Vec<(u32, Vec3)> {
-        let all = self.query.iter(world);
-        let mut positions = Vec::with_capacity(all.size_hint().0);
-        all.for_each(|(_, id, transform)| positions.push((id.get(), transform.translation())));
-        positions
+    /// The translations of those on the roll in this frame, named by their ids.
+    pub fn points(&mut self, world: &World) -> &Points {
+        if !std::mem::replace(&mut self.has_points, true) {
+            self.points.replace(self.query.iter(world).map(|(_, id, transform)| Point {
+                name: id.get().into(),
+                position: transform.translation(),
+            }));
+        }
+        &self.points
     }
 }

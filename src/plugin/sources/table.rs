@@ -22,6 +22,7 @@ use bytemuck::Zeroable;
 use super::{
     bounds::{Audience, Bounds, HAS_SORT_POINT, ShownRange, SortPoint},
     ids::{Ids, SortId},
+    roll::watch_placed,
 };
 use crate::{
     SortError,
@@ -39,9 +40,7 @@ const DEFAULT_AUDIENCE: u32 = 1;
 
 pub(crate) fn finish(app: &mut App) {
     let watch = |world: &mut World| {
-        let placed =
-            [world.register_component::<SortId>(), world.register_component::<GlobalTransform>()];
-        let watch = IdWatch(Watch::new(world, &placed));
+        let watch = IdWatch(watch_placed(world, &[]));
         world.insert_resource(watch);
     };
     let in_use = |ids: Extract<Res<Ids>>, table: Option<Res<EntityTable>>| {

@@ -1,22 +1,17 @@
 //! "Who is near me", answered at once on the CPU.
 
-mod grid;
-mod nearest;
-mod search;
-
 use std::{marker::PhantomData, sync::Arc};
 
 use bevy::{ecs::system::SystemParam, prelude::*};
 
-pub use self::search::Neighbour;
-use self::{grid::PointGrid, search::Search};
 use super::{
     lives::{Turns, Watch},
     schedule::GpuSortSystems,
+    search::{Point, Points, SquaredDistance},
 };
 use crate::{CellSize, GridAxes};
 
-/// Keeps a grid of the entities that have `M`, for [`Nearby<M>`]. It needs no GPU and no other plugin
+/// Keeps track of the entities that have `M`, for [`Nearby<M>`]. It needs no GPU and no other plugin
 /// of this crate.
 ///
 /// ```
@@ -30,19 +25,24 @@ use crate::{CellSize, GridAxes};
 ///     }
 /// }
 ///
-/// App::new().add_plugins(NearbyPlugin::<Enemy>::new(CellSize::new(8.0)?)).add_systems(Update, blast);
-/// # Ok::<(), bevy_gpu_sort::SortError>(())
+/// App::new().add_plugins(NearbyPlugin::<Enemy>::default()).add_systems(Update, blast);
 /// ```
 pub struct NearbyPlugin<M> {
-    cell_size: CellSize,
     axes: GridAxes,
     marker: PhantomData<M>,
 }
 
+impl<M> Default for NearbyPlugin<M> {
+    /// In 3D.
+    fn default() -> Self {
+        Self { axes: GridAxes::Xyz, marker: PhantomData }
+    }
+}
+
 impl<M> NearbyPlugin<M> {
-    /// A 3D grid.
-    pub fn new(cell_size: CellSize) -> Self {
-        Self { cell_size, axes: GridAxes::Xyz, marker: PhantomData }
+    /// The same as [`default`](Self::default). Searches fit themselves to the entities, whatever the cell size.
+    pub fn new(_cell_size: CellSize) -> Self {
+        Self::default()
     }
 
     /// Measures distances along these axes only.
@@ -53,12 +53,11 @@ impl<M> NearbyPlugin<M> {
 
 impl<M: Component> Plugin for NearbyPlugin<M> {
     fn build(&self, app: &mut App) {
-        let grid = PointGrid::new(self.cell_size, self.axes);
         // It reads and writes nothing that the set's other systems do.
         let rebuild =
             rebuild::<M>.in_set(GpuSortSystems::Gameplay).ambiguous_with(GpuSortSystems::Gameplay);
         app.insert_resource(Index::<M> {
-            grid,
+            points: Points::new(self.axes.weights().into()),
             watch: default(),
             turns: None,
             marker: PhantomData,
@@ -71,9 +70,10 @@ impl<M: Component> Plugin for NearbyPlugin<M> {
 
 #[derive(Resource)]
 struct Index<M: Component> {
-    grid: PointGrid,
+    /// Named by their entities' bits.
+    points: Points,
     watch: Watch,
-    /// Since the grid was built.
+    /// Since the points were copied.
     turns: Option<Arc<Turns>>,
     marker: PhantomData<M>,
 }
@@ -90,10 +90,28 @@ fn rebuild<M: Component>(
 ) {
     if index.turns.as_ref().is_none_or(|turns| !turns.is_empty()) || !moved.is_empty() {
         index.turns = Some(index.watch.turns_from_now());
-        index
-            .grid
-            .rebuild(members.iter().map(|(entity, transform)| (entity, transform.translation())));
+        index.points.replace(members.iter().map(|(entity, transform)| Point {
+            name: entity.to_bits(),
+            position: transform.translation(),
+        }));
     }
+}
+
+/// An entity that [`Nearby`] found.
+#[derive(Clone, Copy, Debug, PartialEq, Reflect)]
+#[type_path = "bevy_gpu_sort::plugin::nearby"]
+pub struct Neighbour {
+    /// The entity, which exists.
+    pub entity: Entity,
+    /// Its translation.
+    pub position: Vec3,
+    /// Along the plugin's axes.
+    pub distance_squared: f32,
+}
+
+#[inline]
+fn neighbour((Point { name, position }, distance_squared): (Point, f32)) -> Neighbour {
+    Neighbour { entity: Entity::from_bits(name), position, distance_squared }
 }
 
 /// Finds entities with `M` near a point. It needs a [`NearbyPlugin<M>`].
@@ -108,21 +126,33 @@ pub struct Nearby<'w, 's, M: Component> {
 
 impl<M: Component> Nearby<'_, '_, M> {
     /// All that are at most `radius` from `point`, each once, in no particular order.
+    #[inline]
     pub fn within(&self, point: Vec3, radius: f32) -> impl Iterator<Item = Neighbour> + '_ {
-        Search::new(&self.index.grid, point, radius).filter(|found| self.exists(found.entity))
+        let limit = if point.is_finite() && radius >= 0.0 { radius * radius } else { -1.0 };
+        self.index.points.within(self.distance_to(point), limit, self.exists()).map(neighbour)
     }
 
     /// The nearest, however far away. It may be one that is at `point` itself.
     pub fn nearest(&self, point: Vec3) -> Option<Neighbour> {
-        self.k_nearest(point, 1).pop()
+        self.first(point, 1).next()
     }
 
     /// The `k` nearest, or all if there are fewer, nearest first. Ties go to the lesser `Entity`.
     pub fn k_nearest(&self, point: Vec3, k: usize) -> Vec<Neighbour> {
-        self.index.grid.k_nearest(point, k, |entity| self.exists(entity))
+        self.first(point, k).collect()
     }
 
-    fn exists(&self, entity: Entity) -> bool {
-        self.index.turns.as_ref().is_none_or(|turns| !turns.has_left(entity))
+    fn first(&self, point: Vec3, k: usize) -> impl Iterator<Item = Neighbour> {
+        let k = if point.is_finite() { k } else { 0 };
+        self.index.points.first(self.distance_to(point), k, self.exists()).map(neighbour)
+    }
+
+    fn distance_to(&self, center: Vec3) -> SquaredDistance {
+        SquaredDistance { center, axes: self.index.points.axes }
+    }
+
+    fn exists(&self) -> Option<impl Fn(u64) -> bool> {
+        let turns = self.index.turns.as_deref().filter(|turns| !turns.is_empty())?;
+        Some(|name| !turns.has_left(Entity::from_bits(name)))
     }
 }
