@@ -11,7 +11,7 @@ use crate::{Bench, report, user_shader::UserShader};
 const QUERY: &str = "
     #import bevy_gpu_sort::api::grid::{grid_position, neighbours_begin, neighbours_next}
     @group(0) @binding(0) var<storage, read_write> points: array<vec4<f32>>;
-    @group(0) @binding(1) var<storage, read_write> counts: array<u32>;
+    @group(0) @binding(1) var<storage, read_write> results: array<f32>;
 
     @compute @workgroup_size(128)
     fn main(@builtin(global_invocation_id) id: vec3<u32>) {
@@ -20,9 +20,13 @@ const QUERY: &str = "
     #else
         var query = neighbours_begin(points[id.x].xyz, 1.0);
     #endif
-        var count = 0u;
-        while neighbours_next(&query) { count += 1u; }
-        counts[id.x] = count;
+        var result = 0.0;
+    #if WEIGHS == 1
+        while neighbours_next(&query) { result += 1.0 - query.distance_squared; }
+    #else
+        while neighbours_next(&query) { result += 1.0; }
+    #endif
+        results[id.x] = result;
     }";
 
 /// Points to a unit cube, for about 30 within a radius of 1.
@@ -30,31 +34,37 @@ const DENSITY: f32 = 7.2;
 
 pub fn run(bench: &mut Bench, count: usize) {
     let (gpu, mut rng) = (&bench.gpu, Rng::with_seed(1));
-    for (job, clumps) in [("grid-even", 1), ("grid-clumped", 16)] {
-        let side = (count as f32 / clumps as f32 / DENSITY).cbrt();
+    for (job, clumps, density, cell_size) in [
+        ("grid-even", 1, DENSITY, 1.0),
+        ("grid-clumped", 16, DENSITY, 1.0),
+        ("grid-sparse", 1, 0.5, 1.0),
+        ("grid-small-cells", 1, DENSITY, 0.4),
+        ("grid-large-cells", 1, DENSITY, 2.5),
+    ] {
+        let side = (count as f32 / clumps as f32 / density).cbrt();
         let mut corner = || [(); 4].map(|()| 1_000.0 * rng.f32());
         let corners: Vec<_> = (0..clumps).map(|_| corner()).collect();
         let points: Vec<_> =
             (0..count).map(|index| corners[index % clumps].map(|x| x + side * rng.f32())).collect();
-        let (points, counts) = (gpu.upload(&points), gpu.upload(&vec![0u32; count]));
-        let spec = GridSpec::new::<[f32; 4]>(count as u32, CellSize::new(1.0).unwrap());
+        let (points, results) = (gpu.upload(&points), gpu.upload(&vec![0f32; count]));
+        let spec = GridSpec::new::<[f32; 4]>(count as u32, CellSize::new(cell_size).unwrap());
         let grid = bench.sorter.prepare_grid(&spec, GridBuffers::new(&points)).unwrap();
         report(job, count, [("build", bench.time(8, |_| (), |pass, _| grid.record(pass)))]);
-        for (name, cell_order) in [("query", 0), ("query-in-cell-order", 1)] {
-            let shader = UserShader::new(
-                gpu,
-                QUERY,
-                &[("CELL_ORDER", cell_order)],
-                &[&points, &counts],
-                Some(&grid),
-            );
+        for (name, cell_order, weighs) in [
+            ("weigh", 0, 1),
+            ("weigh-in-cell-order", 1, 1),
+            ("query", 0, 0),
+            ("query-in-cell-order", 1, 0),
+        ] {
+            let defs = [("CELL_ORDER", cell_order), ("WEIGHS", weighs)];
+            let shader = UserShader::new(gpu, QUERY, &defs, &[&points, &results], Some(&grid));
             report(
                 job,
                 count,
                 [(name, bench.time(4, |_| (), |pass, _| shader.record(pass, count as u32 / 128)))],
             );
         }
-        let found: f64 = gpu.download::<u32>(&counts).into_iter().map(f64::from).sum();
+        let found: f64 = gpu.download::<f32>(&results).into_iter().map(f64::from).sum();
         report(job, count, [("(neighbours a point)", found / count as f64)]);
     }
     let keys = [(); 4].map(|()| (0..count).map(|_| rng.u32(..count as u32)).collect());

@@ -8,7 +8,8 @@ use super::{
     buffers::{
         Bindings, GpuCount, Slot, WORD, check_bindable, create_storage, shader_bytes, storage,
     },
-    plan::Plan,
+    plan::{Context, Plan},
+    tuning::Tuning,
 };
 use crate::SortError;
 
@@ -38,10 +39,10 @@ struct Layout {
     per_unit: f32,
     buckets: u32,
     #[shader(align(16))]
-    position_word: u32,
+    first_unit: u32,
+    position_unit: u32,
     alive_word: u32,
     capacity: u32,
-    first_word: u32,
 }
 
 /// An unbounded hash grid with no cap on the points in a cell. It holds a copy of their positions, so
@@ -119,7 +120,7 @@ impl Sorter {
     /// Checks `buffers`, allocates the grid, and compiles any kernel that this sorter has not used yet.
     pub fn prepare_grid(&self, spec: &GridSpec, buffers: GridBuffers) -> Result<Grid, SortError> {
         self.until_accepted(|sorter| {
-            let (plan, bindings) = sorter.plan_grid(spec, buffers)?;
+            let (plan, bindings) = sorter.plan_grid(spec, buffers, sorter.tuning())?;
             sorter.instantiate_grid(spec, buffers, &plan, bindings)
         })
     }
@@ -131,7 +132,7 @@ impl Sorter {
         spec: &GridSpec,
         buffers: GridBuffers<'_>,
     ) -> Result<Grid, SortError> {
-        let plan = |sorter: &Self| Ok(sorter.plan_grid(spec, buffers)?.0);
+        let plan = |sorter: &Self| Ok(sorter.plan_grid(spec, buffers, sorter.tuning())?.0);
         self.until_right(queue, plan).await?.prepare_grid(spec, buffers)
     }
 
@@ -143,15 +144,15 @@ impl Sorter {
         bindings: Bindings,
     ) -> Result<Grid, SortError> {
         let device = self.device();
-        let first_word = spec.range.start * (spec.stride / 4);
+        let first_unit = spec.range.start * (spec.stride / spec.unit());
         let layout = Layout {
             axes: spec.axes.weights(),
             per_unit: spec.cell_size.per_unit(),
             buckets: spec.buckets(),
-            position_word: first_word + spec.position / 4,
+            first_unit,
+            position_unit: first_unit + spec.position / spec.unit(),
             alive_word: buffers.alive.map_or(0, |(_, word)| word),
             capacity: spec.range.len() as u32,
-            first_word,
         };
         let label = Some("gpu_sort grid");
         let layout = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
@@ -160,14 +161,14 @@ impl Sorter {
             usage: BufferUsages::UNIFORM,
         });
         let create = |size| create_storage(device, "gpu_sort grid", size, BufferUsages::COPY_SRC);
-        let [points, starts, gathered] = sizes(spec, plan.spec.capacity);
-        let (points, starts, gathered) =
-            (create(points), create(starts), spec.gathers.then(|| create(gathered)));
+        let [points, table, gathered] = sizes(spec, plan.spec.capacity);
+        let (points, table, gathered) =
+            (create(points), create(table), spec.gathers.then(|| create(gathered)));
 
         let own = [
             ("grid", Some(&layout)),
             ("points", Some(&points)),
-            ("starts", Some(&starts)),
+            ("table", Some(&table)),
             ("gathered", gathered.as_ref()),
         ];
         let mut slots = bindings.slots;
@@ -175,7 +176,7 @@ impl Sorter {
             Some((Slot::Named(name), buffer?.as_entire_buffer_binding()))
         }));
         let build = self.instantiate(plan, &Bindings { slots, count: bindings.count })?;
-        let entries = (0..).zip([&layout, &points, &starts]).map(|(binding, buffer)| {
+        let entries = (0..).zip([&layout, &points, &table]).map(|(binding, buffer)| {
             wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() }
         });
         let bind_group = device.create_bind_group(&wgpu::BindGroupDescriptor {
@@ -193,9 +194,10 @@ impl Sorter {
         &self,
         spec: &GridSpec,
         buffers: GridBuffers<'a>,
+        tuning: &Tuning,
     ) -> Result<(Plan, Bindings<'a>), SortError> {
         spec.check()?;
-        let context = self.context(buffers.count.is_some());
+        let context = Context { tuning, ..self.context(buffers.count.is_some()) };
         let limits = context.limits;
         let elements = storage(
             "elements",
@@ -230,16 +232,17 @@ impl Sorter {
     }
 }
 
-/// Of the points, the buckets' starts, and the gathered elements.
+/// Of the points, the table of the buckets' starts and the points' sketches, and the gathered elements.
 fn sizes(spec: &GridSpec, capacity: u32) -> [u64; 3] {
     let capacity = u64::from(capacity);
-    [capacity * 4 * WORD, (u64::from(spec.buckets()) + 1) * WORD, capacity * u64::from(spec.stride)]
+    let table = u64::from(spec.buckets()) + 4 + capacity.next_multiple_of(4);
+    [capacity * 4 * WORD, table * WORD, capacity * u64::from(spec.stride)]
 }
 
 #[test]
 fn the_layout_matches_its_twin() {
     crate::twins::assert_twins!(
-        encase Layout { axes, per_unit, buckets, position_word, alive_word, capacity, first_word }
+        encase Layout { axes, per_unit, buckets, first_unit, position_unit, alive_word, capacity }
             == "Layout" in "kernels/grid/points.wgsl"
     );
 }

@@ -66,7 +66,7 @@ fn variants(tuning: &Tuning) -> Vec<Variant> {
     let grid = GridSpec::new::<[f32; 4]>(9, CellSize::new(1.0).unwrap());
     plans.push(Plan::grid(&grid, 9, false, context(false)));
     plans.push(Plan::grid(
-        &GridSpec { axes: GridAxes::Xy, gathers: true, ..grid },
+        &GridSpec { axes: GridAxes::Xy, stride: 8, gathers: true, ..grid },
         9,
         true,
         context(true),

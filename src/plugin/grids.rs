@@ -15,7 +15,7 @@ use bevy::{
 };
 
 use super::{
-    engine::{Engine, Mirror},
+    engine::{Engine, Mirror, Path},
     errors::{Problems, need_plugin},
     followers::{Follower, Followers, in_use},
     schedule::{GpuSortSystems, Prepare},
@@ -26,11 +26,11 @@ use super::{
         roll::{Roll, Rolls},
         table::EntityTable,
     },
-    status::{Prepared, Status},
+    status::{Prepared, Status, Unready},
 };
 use crate::{
     CellSize, GridAxes,
-    gpu::{Grid, GridBuffers, GridSpec},
+    gpu::{Grid, GridBuffers, GridSpec, Sorter, buffers::Bindings, plan::Plan},
 };
 
 /// Builds a hash grid on the GPU each frame, for [`SpatialGrids`].
@@ -80,14 +80,16 @@ enum Points {
 
 #[derive(Component, Default)]
 struct GpuGrid {
-    prepared: Prepared<Inputs, Arc<Grid>>,
+    tuned: Prepared<Inputs, Arc<Grid>>,
+    stand_in: Prepared<Inputs, Arc<Grid>>,
+    has_been_ready: bool,
     /// A count, then the ids on `listed`.
     ids: Mirror,
     listed: Option<Arc<Roll>>,
 }
 
 /// Everything that a prepared grid depends on.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 struct Inputs {
     spec: GridSpec,
     elements: wgpu::Buffer,
@@ -155,9 +157,8 @@ fn prepare(
             Points::Particles(source) => particle_inputs(request.grid, source, &buffers),
             Points::Entities(roll) => gpu.entity_inputs(&engine, request.grid, roll, &table),
         };
-        let prepared = gpu.prepared.update(inputs, |inputs| inputs.prepare(&mut engine));
-        if let Ok(grid) = problems.note(entity, "SpatialGrid", prepared) {
-            published.0.insert(entity, grid.clone());
+        if let Ok(grid) = problems.note(entity, "SpatialGrid", gpu.prepare(&mut engine, inputs)) {
+            published.0.insert(entity, grid);
         }
     }
 }
@@ -185,6 +186,21 @@ fn particle_inputs(
 }
 
 impl GpuGrid {
+    /// A grid that has been ready once stays ready as it grows.
+    fn prepare(&mut self, engine: &mut Engine, inputs: Status<Inputs>) -> Status<Arc<Grid>> {
+        let tuned = self.tuned.update(inputs.clone(), |inputs| {
+            // The stand-in must have compiled by the time that it is needed.
+            inputs.checked(engine, Path::StandIn)?;
+            inputs.prepare(engine, Path::Tuned)
+        });
+        if self.has_been_ready && matches!(tuned, Err(Unready::Compiling)) {
+            return self.stand_in.update(inputs, |it| it.prepare(engine, Path::StandIn)).cloned();
+        }
+        self.has_been_ready |= tuned.is_ok();
+        self.stand_in = default();
+        tuned.cloned()
+    }
+
     fn entity_inputs(
         &mut self,
         engine: &Engine,
@@ -208,13 +224,19 @@ impl GpuGrid {
 }
 
 impl Inputs {
-    fn prepare(&self, engine: &mut Engine) -> Status<Arc<Grid>> {
+    fn buffers(&self) -> GridBuffers<'_> {
         let [alive, count] = [&self.alive, &self.count]
             .map(|input| input.as_ref().map(|(buffer, word)| (buffer, *word)));
-        let buffers = GridBuffers { elements: &self.elements, alive, count };
-        let (sorter, plan, bindings) =
-            engine.checked(|sorter| sorter.plan_grid(&self.spec, buffers))?;
-        Ok(Arc::new(sorter.instantiate_grid(&self.spec, buffers, &plan, bindings)?))
+        GridBuffers { elements: &self.elements, alive, count }
+    }
+
+    fn checked(&self, engine: &mut Engine, path: Path) -> Status<(Sorter, Plan, Bindings<'_>)> {
+        path.checked(engine, |sorter, tuning| sorter.plan_grid(&self.spec, self.buffers(), tuning))
+    }
+
+    fn prepare(&self, engine: &mut Engine, path: Path) -> Status<Arc<Grid>> {
+        let (sorter, plan, bindings) = self.checked(engine, path)?;
+        Ok(Arc::new(sorter.instantiate_grid(&self.spec, self.buffers(), &plan, bindings)?))
     }
 }
 

@@ -73,6 +73,52 @@ fn every_query_equals_brute_force() {
     }
 }
 
+/// Coordinates of any precision, in elements that the build reads 16 bytes at a time.
+#[test]
+fn rounding_loses_no_neighbour_at_any_cell_size_or_place() {
+    let (engine, rng) = (&DEFAULTS[0], &mut fastrand::Rng::with_seed(2));
+    for (side, middle, axes, weights) in [
+        (1.0, 0.0, GridAxes::Xyz, [1.0; 3]),
+        (0.37, -900.0, GridAxes::Xyz, [1.0; 3]),
+        (7.3, 40.0, GridAxes::Xyz, [1.0; 3]),
+        (0.9, 3e5, GridAxes::Xyz, [1.0; 3]),
+        (0.11, 5.0, GridAxes::Xy, [1.0, 1.0, 0.0]),
+    ] {
+        let mut random = || [(); 3].map(|()| middle + 8.0 * rng.f32());
+        let points: Vec<_> = (0..6_000).map(|_| random()).collect();
+        let queries: Vec<_> = (0..150).map(|step| (random(), step as f32 / 100.0)).collect();
+        let elements =
+            Vec::from_iter(points.iter().map(|&[x, y, z]| [9.0, 9.0, 9.0, 9.0, x, y, z, 9.0]));
+        let spec =
+            GridSpec { axes, stride: 32, position: 16, gathers: true, ..spec(&points, side) };
+        let grid = engine
+            .sorter
+            .prepare_grid(&spec, GridBuffers::new(&engine.gpu.upload(&elements)))
+            .unwrap();
+        for (found, &(center, radius)) in
+            search(engine, &grid, 6_000, &queries).iter().zip(&queries)
+        {
+            let [least, most] =
+                [0.999_99, 1.000_01].map(|by| within(&points, center, by * radius, weights));
+            let is_among =
+                |some: &[u32], all: &[u32]| some.iter().all(|it| all.binary_search(it).is_ok());
+            assert!(found.is_sorted_by(|a, b| a < b), "one was found twice");
+            assert!(
+                is_among(&least, found) && is_among(found, &most),
+                "{side}: {radius} around {center:?}"
+            );
+        }
+        let by_bits = |mut elements: Vec<[u32; 8]>| {
+            elements.sort();
+            elements
+        };
+        assert!(
+            by_bits(engine.gpu.download(grid.gathered().unwrap()))
+                == by_bits(bytemuck::cast_vec(elements))
+        );
+    }
+}
+
 #[test]
 fn a_query_goes_on_after_another_within_it() {
     let shader = "

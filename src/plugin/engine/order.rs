@@ -69,13 +69,13 @@ impl OrderSpec {
 /// The fastest kernels depend on the capacity. While they compile, radix passes stand in, whose
 /// kernels serve any capacity. So an order that has been ready once stays ready as it grows.
 #[derive(Clone, Copy)]
-enum Path {
+pub(crate) enum Path {
     StandIn,
     Tuned,
 }
 
 impl Path {
-    fn checked<T>(
+    pub fn checked<T>(
         self,
         engine: &mut Engine,
         plan: impl Fn(&Sorter, &Tuning) -> Result<(Plan, T), SortError>,

@@ -3,19 +3,26 @@
 
 #import bevy_gpu_sort::common::cell::Cells
 
-const ELEMENT_WORDS: u32 = #{ELEMENT_WORDS}u;
+// Elements are read in units of four words if their layout allows, and otherwise of one.
+const ELEMENT_UNITS: u32 = #{ELEMENT_UNITS}u;
+const COORDINATES: u32 = #{COORDINATES}u;
 
 struct Layout {
     cells: Cells,
-    // Where the first point's position is, and where the alive list starts.
-    position_word: u32,
+    // Where the first element and its position are.
+    first_unit: u32,
+    position_unit: u32,
+    // Where the alive list starts.
     alive_word: u32,
     capacity: u32,
-    first_word: u32,
 }
 
 @group(0) @binding(2) var<uniform> grid: Layout;
+#ifdef WIDE_UNITS
+@group(0) @binding(3) var<storage, read> elements: array<vec4<u32>>;
+#else
 @group(0) @binding(3) var<storage, read> elements: array<u32>;
+#endif
 
 fn bucket_bits() -> u32 {
     return firstTrailingBit(grid.cells.buckets);
@@ -33,13 +40,12 @@ fn bucket_in(key: u32) -> u32 {
 
 // The bits of a position. An index past the capacity gives NaN, which is nobody's neighbour.
 fn position_of(index: u32) -> vec3<u32> {
-    if index >= grid.capacity {
-        return vec3(0x7fc00000u);
-    }
-    let word = grid.position_word + index * ELEMENT_WORDS;
-#ifdef TWO_COORDINATES
-    return vec3(elements[word], elements[word + 1u], 0u);
+    let unit = grid.position_unit + min(index, grid.capacity - 1u) * ELEMENT_UNITS;
+#ifdef WIDE_UNITS
+    var position = elements[unit].xyz;
 #else
-    return vec3(elements[word], elements[word + 1u], elements[word + 2u]);
+    var position = vec3(elements[unit], elements[unit + 1u], elements[unit + COORDINATES - 1u]);
 #endif
+    position.z = select(0u, position.z, COORDINATES == 3u);
+    return select(vec3(0x7fc00000u), position, index < grid.capacity);
 }
