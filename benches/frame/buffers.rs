@@ -13,18 +13,20 @@ pub fn run(sizes: &[usize]) {
     for &count in sizes {
         // About 30 points are within a cell's side of each.
         let cell_size = CellSize::new((7.2 * 8.0 / count as f32).cbrt()).unwrap();
-        for case in ["BufferSort", "SpatialGrid"] {
+        for case in ["BufferSort", "BufferSort to indices", "SpatialGrid"] {
             let world = probes[0].world_mut();
             let points: Vec<_> = (0..count).map(|_| crate::random_point(rng).extend(0.0)).collect();
             let buffer =
                 world.add_asset(ShaderBuffer::new(bytemuck::cast_slice(&points), default()));
+            let records = SortSpec::keys::<f32>(count as u32).in_records(16, 0);
+            let indices = world.add_asset(ShaderBuffer::with_size(4 * count, default()));
             let mut entity = world.spawn_empty();
             match case {
                 // After the first frame the points are in order by x.
-                "BufferSort" => entity.insert(BufferSort::new(
-                    SortSpec::keys::<f32>(count as u32).in_records(16, 0),
-                    buffer,
-                )),
+                "BufferSort" => entity.insert(BufferSort::new(records, buffer)),
+                "BufferSort to indices" => {
+                    entity.insert(BufferSort::new(records.with_indices(), buffer).values(indices))
+                }
                 // Hidden, so that they are not sorted by depth too.
                 _ => entity.insert((
                     ParticleSource::new::<Vec4>(buffer),

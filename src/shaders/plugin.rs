@@ -4,6 +4,7 @@ use super::file::{ShaderFile, embed};
 
 pub(super) const KERNELS: &[ShaderFile] = embed![
     "kernels/order/compact.wgsl",
+    "kernels/buffers/history.wgsl",
     "kernels/entities/bounds.wgsl",
     "kernels/particles/inputs.wgsl",
     "kernels/particles/gather.wgsl",

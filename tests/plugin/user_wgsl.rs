@@ -6,7 +6,9 @@ use bevy::{
     prelude::*,
     render::{
         RenderApp,
-        gpu_readback::{Readback, ReadbackComplete},
+        render_asset::RenderAssets,
+        renderer::{RenderContext, RenderGraph},
+        storage::{GpuShaderBuffer, ShaderBuffer},
     },
 };
 use bevy_gpu_sort::{BufferSort, BuffersSorted, NoOrder, SortError, prelude::*};
@@ -131,24 +133,111 @@ fn grids_hold_an_emitter_s_particles_or_all_entities() {
 }
 
 #[test]
+fn a_grid_stays_ready_as_it_grows_and_is_gone_while_it_is_disabled() {
+    let mut app = headless::app(crate::scene::settings(), true);
+    app.register_disabling_component::<Pooled>();
+    app.add_plugins(GpuSortPlugin::default());
+    let grid = app.world_mut().spawn(SpatialGrid::new(CellSize::new(1.0).unwrap())).id();
+    let (sender, seen) = channel();
+    let look = move |grids: Res<SpatialGrids>| sender.send(grids.get(grid).is_some()).unwrap();
+    app.sub_app_mut(RenderApp).add_systems(RenderGraph, look.in_set(GpuSortSystems::Simulate));
+    let mut scene = Scene::of(app, true);
+    let mut frames = |change: &dyn Fn(&mut Scene)| {
+        change(&mut scene);
+        scene.settle();
+        Vec::from_iter(seen.try_iter())
+    };
+    let spawn = |count| {
+        move |scene: &mut Scene| {
+            (0..count).for_each(|depth| _ = scene.spawn((DepthSorted, at(-1.0 - depth as f32))))
+        }
+    };
+    assert_eq!(frames(&spawn(10)).last(), Some(&true));
+    assert!(!frames(&spawn(6_000)).contains(&false));
+    assert!(!frames(&|scene| _ = scene.entity(grid).insert(Pooled)).contains(&true));
+    assert!(!frames(&|scene| _ = scene.entity(grid).remove::<Pooled>()).contains(&false));
+}
+
+#[test]
 fn indices_of_keys_that_are_left_alone_are_the_same_in_every_frame() {
     let mut scene = Scene::new();
     let [keys, indices] = [[30u32, 10, 20], [0; 3]].map(|words| scene.buffer(&words));
-    scene.spawn(BufferSort::new(SortSpec::indices::<u32>(3), keys.clone()).values(indices.clone()));
-    let (sender, readbacks) = channel();
-    let send =
-        move |done: On<ReadbackComplete>| sender.send(done.to_shader_type::<Vec<u32>>()).unwrap();
-    scene.world_mut().spawn(Readback::buffer(keys.clone())).observe(send);
-    for _ in 0..5 {
-        scene.frame();
-        assert_eq!(scene.read(&indices), [1, 2, 0]);
-    }
-    // Within a frame, the keys are sorted as ever.
-    assert_eq!(readbacks.try_iter().last().unwrap(), [10, 20, 30]);
-
-    scene.write(&keys, &[10u32, 20, 30]);
+    let sort = BufferSort::new(SortSpec::indices::<u32>(3), keys.clone()).values(indices.clone());
+    let sorter = scene.spawn(sort.clone());
+    let expect = |scene: &mut Scene, expected: [[u32; 3]; 2]| {
+        for _ in 0..3 {
+            scene.frame();
+            assert_eq!([scene.read(&keys), scene.read(&indices)], expected);
+        }
+    };
+    expect(&mut scene, [[10, 20, 30], [1, 2, 0]]);
+    scene.entity(sorter).insert(Pooled);
     scene.frame();
-    assert_eq!(scene.read(&indices), [0, 1, 2]);
+    scene.entity(sorter).remove::<Pooled>();
+    expect(&mut scene, [[10, 20, 30], [1, 2, 0]]);
+    scene.entity(sorter).insert(BufferSort { spec: sort.spec.clone().descending(), ..sort });
+    expect(&mut scene, [[30, 20, 10], [0, 2, 1]]);
+
+    // The same bytes, but written.
+    scene.write(&keys, &[30u32, 20, 10]);
+    expect(&mut scene, [[30, 20, 10], [0, 1, 2]]);
+}
+
+#[test]
+fn indices_count_from_the_written_order_as_the_count_of_records_changes() {
+    let mut scene = Scene::new();
+    let records = scene.buffer(&[[7u32, 30], [8, 10], [9, 20], [6, 5]]);
+    let (indices, count) = (scene.buffer(&[99u32; 4]), scene.buffer(&[0u32; 2]));
+    let spec = SortSpec::indices::<u32>(4).in_records(8, 4);
+    let sort = BufferSort::new(spec, records).values(indices.clone());
+    scene.spawn(BufferSort { count: Some((count.clone(), 1)), ..sort });
+    for (live, expected) in [(2u32, [1, 0, 99, 99]), (3, [1, 2, 0, 99]), (9, [3, 1, 2, 0])] {
+        scene.write(&count, &[0, live]);
+        for _ in 0..2 {
+            scene.frame();
+            assert_eq!(scene.read(&indices), expected);
+        }
+    }
+}
+
+#[test]
+fn keys_that_the_gpu_writes_before_or_after_a_sort_to_indices_are_kept() {
+    /// A buffer to copy over another, in the next frame.
+    #[derive(Resource)]
+    struct Write([Handle<ShaderBuffer>; 2]);
+
+    fn write(
+        write: If<Res<Write>>,
+        buffers: Res<RenderAssets<GpuShaderBuffer>>,
+        mut context: RenderContext,
+    ) {
+        let [from, to] = write.0.0.each_ref().map(|it| &buffers.get(it).unwrap().buffer);
+        context.command_encoder().copy_buffer_to_buffer(from, 0, to, 0, None);
+    }
+
+    for set in [GpuSortSystems::Simulate, GpuSortSystems::Consume] {
+        let mut scene = Scene::with(false, default(), |app| {
+            app.sub_app_mut(RenderApp).add_systems(RenderGraph, write.in_set(set));
+        });
+        let [keys, indices] = [[30u32, 10, 20], [0; 3]].map(|words| scene.buffer(&words));
+        scene.spawn(
+            BufferSort::new(SortSpec::indices::<u32>(3), keys.clone()).values(indices.clone()),
+        );
+        scene.settle();
+        for (written, expected) in [
+            ([20u32, 30, 10], [[10, 20, 30], [2, 0, 1]]),
+            ([10, 20, 40], [[10, 20, 40], [0, 1, 2]]),
+        ] {
+            let write = Write([scene.buffer(&written), keys.clone()]);
+            scene.sub_app_mut(RenderApp).insert_resource(write);
+            scene.frame();
+            scene.sub_app_mut(RenderApp).world_mut().remove_resource::<Write>();
+            for _ in 0..3 {
+                scene.frame();
+                assert_eq!([scene.read(&keys), scene.read(&indices)], expected);
+            }
+        }
+    }
 }
 
 #[test]

@@ -1,16 +1,19 @@
 //! Sorting a user's `ShaderBuffer`s, with no render-world code of theirs.
 
+mod history;
+
 use bevy::{
     ecs::change_detection::Tick,
     prelude::*,
     render::{
-        Extract, Render, RenderApp, RenderSystems,
-        render_asset::RenderAssets,
+        Extract, Render, RenderApp,
+        render_asset::{ExtractedAssets, RenderAssets},
         storage::{GpuShaderBuffer, ShaderBuffer},
     },
 };
-use wgpu::{Buffer, BufferUsages};
+use wgpu::Buffer;
 
+use self::history::{History, SortedParts};
 use super::{
     engine::{Engine, Recording},
     errors::{Problems, need_plugin},
@@ -21,20 +24,16 @@ use super::{
     status::{Prepared, Status, Unready},
 };
 use crate::{
-    SortError, SortSpec,
-    gpu::{
-        PreparedSort, SortBuffers,
-        buffers::{Slot, create_storage},
-    },
+    SortSpec,
+    gpu::{PreparedSort, SortBuffers},
     spec::{Elements, Values},
 };
 
 /// Sorts buffers in place, in [`GpuSortSystems::Sort`](crate::GpuSortSystems::Sort), as soon as they
 /// have loaded and the kernels have compiled. [`BuffersSorted`] says when that has happened.
 ///
-/// Indices count from the order in which you wrote the keys. So a sort that writes indices in every
-/// frame puts its keys back in that order when the frame ends, after the cameras and any `Readback`.
-/// Write its keys before it runs, as in [`GpuSortSystems::Simulate`](crate::GpuSortSystems::Simulate).
+/// Indices say where each key was when you last wrote the keys, which you may do at any time. Keys
+/// that are exactly as the last sort left them count as not written, unless their asset has changed.
 ///
 /// ```
 /// # use {bevy::prelude::*, bevy_gpu_sort::{BufferSort, SortSpec}};
@@ -91,12 +90,13 @@ pub struct BuffersSorted {
 
 pub(super) fn finish(app: &mut App) {
     Mailbox::<BuffersSorted>::install(app);
-    let has_sorts = any_with_component::<Request>;
     app.add_systems(First, announce.run_if(Mailbox::<BuffersSorted>::has_mail))
         .sub_app_mut(RenderApp)
         .add_systems(ExtractSchedule, extract.run_if(in_use::<BufferSort, Request>))
-        .add_systems(Render, prepare.run_if(has_sorts).in_set(Prepare::BufferSorts))
-        .add_systems(Render, restore_keys.run_if(has_sorts).in_set(RenderSystems::Cleanup));
+        .add_systems(
+            Render,
+            prepare.run_if(any_with_component::<Request>).in_set(Prepare::BufferSorts),
+        );
 }
 
 fn announce(mailbox: Res<Mailbox<BuffersSorted>>, mut commands: Commands) {
@@ -116,6 +116,8 @@ pub(super) struct GpuBufferSort {
     /// The version of the request that has run.
     has_run: Option<(Tick, SortSpec)>,
     prepared: Prepared<Inputs, Ready>,
+    /// It outlasts a time in which the sort does not run.
+    history: Option<History>,
 }
 
 /// Everything that a prepared sort depends on.
@@ -126,14 +128,14 @@ struct Inputs {
     values: Option<Buffer>,
     offsets: Option<Buffer>,
     count: Option<(Buffer, u32)>,
-    restores_keys: bool,
+    needs_history: bool,
 }
 
 struct Ready {
     sort: PreparedSort,
     capacity: u32,
-    /// The keys, and a buffer that keeps their unsorted order during the frame.
-    keys_and_copy: Option<[Buffer; 2]>,
+    /// If it needs a history.
+    parts: Option<SortedParts>,
 }
 
 fn extract(
@@ -171,9 +173,14 @@ fn prepare(
     mut sorts: Query<(&Follower, &Request, &mut GpuBufferSort)>,
     mut problems: ResMut<Problems>,
     buffers: Res<RenderAssets<GpuShaderBuffer>>,
+    uploads: Res<ExtractedAssets<GpuShaderBuffer>>,
     mailbox: Res<Mailbox<BuffersSorted>>,
 ) {
-    for (&Follower(entity), request, mut gpu) in &mut sorts {
+    for (&Follower(entity), request, gpu) in &mut sorts {
+        let gpu = gpu.into_inner();
+        if let Some(history) = &mut gpu.history {
+            history.is_written |= uploads.added.contains(&history.asset);
+        }
         let version = request.sort.as_ref().ok().map(|sort| (request.changed, sort.spec.clone()));
         let is_new = gpu.has_run != version;
         let sort =
@@ -185,7 +192,13 @@ fn prepare(
         };
         let prepared =
             gpu.prepared.update(Inputs::new(sort, &buffers), |inputs| inputs.prepare(&mut engine));
-        if problems.note(entity, "BufferSort", prepared).is_ok() && is_new {
+        let Ok(ready) = problems.note(entity, "BufferSort", prepared) else { continue };
+        gpu.history.take_if(|it| !ready.parts.as_ref().is_some_and(|parts| it.is_of(parts)));
+        if let Some(parts) = &ready.parts {
+            let new = || History::new(&engine, sort.keys.id(), parts);
+            gpu.history.get_or_insert_with(new).prepare(&engine, parts);
+        }
+        if is_new {
             gpu.has_run = version;
             mailbox.send(BuffersSorted { entity });
         }
@@ -204,7 +217,7 @@ impl Inputs {
             offsets: optional(&sort.offsets)?,
             count: loaded_with_word(assets, &sort.count)?
                 .map(|(buffer, word)| (buffer.clone(), word)),
-            restores_keys: !sort.once && sort.spec.values == Values::Indices,
+            needs_history: !sort.once && sort.spec.values == Values::Indices,
         })
     }
 
@@ -214,52 +227,24 @@ impl Inputs {
         buffers = self.offsets.iter().fold(buffers, SortBuffers::offsets);
         buffers =
             self.count.iter().fold(buffers, |buffers, (count, word)| buffers.count(count, *word));
-        let copyable = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-        if self.restores_keys && !self.keys.usage().contains(copyable) {
-            let cure = "sorting to indices in every frame copies the keys; give their buffer \
-                `COPY_SRC | COPY_DST`, or sort `once()`";
-            return Err(SortError::BadSetup(cure.into()).into());
-        }
         let (sorter, plan, bindings) =
             engine.checked(|sorter| sorter.plan_sort(&self.spec, buffers, sorter.tuning()))?;
-        let keys =
-            bindings.slots.iter().find(|(slot, _)| *slot == Slot::Keys && self.restores_keys);
-        let copy = |size: wgpu::BufferSize| {
-            create_storage(&engine.device, "gpu_sort keys", size.get(), copyable)
-        };
+        let parts = if self.needs_history { SortedParts::new(engine, &bindings)? } else { None };
         Ok(Ready {
             sort: sorter.instantiate(&plan, &bindings)?,
             capacity: self.spec.capacity,
-            keys_and_copy: keys
-                .and_then(|(_, keys)| keys.size)
-                .map(|size| [self.keys.clone(), copy(size)]),
+            parts,
         })
     }
 }
 
 impl GpuBufferSort {
     pub fn record<'a>(&'a self, recording: &mut Recording<'a>) {
-        let Some(Ready { sort, capacity, keys_and_copy }) = self.prepared.ready() else { return };
-        if let Some([keys, copy]) = keys_and_copy {
-            recording.before_pass(|encoder| {
-                encoder.copy_buffer_to_buffer(keys, 0, copy, 0, copy.size())
-            });
+        let Some(Ready { sort, capacity, parts }) = self.prepared.ready() else { return };
+        let sort = |recording: &mut Recording<'a>| recording.sort(sort, *capacity);
+        match self.history.as_ref().zip(parts.as_ref()) {
+            Some((history, parts)) => history.record_around(recording, parts, sort),
+            None => sort(recording),
         }
-        recording.sort(sort, *capacity);
-    }
-}
-
-/// In a submission of its own, which follows this frame's readers and precedes the next one's writers.
-fn restore_keys(engine: If<Res<Engine>>, sorts: Query<&GpuBufferSort>) {
-    let mut encoder = None;
-    for [keys, copy] in
-        sorts.iter().filter_map(|sort| sort.prepared.ready()?.keys_and_copy.as_ref())
-    {
-        let encoder =
-            encoder.get_or_insert_with(|| engine.device.create_command_encoder(&default()));
-        encoder.copy_buffer_to_buffer(copy, 0, keys, 0, copy.size());
-    }
-    if let Some(encoder) = encoder {
-        engine.queue.submit([encoder.finish()]);
     }
 }
