@@ -11,6 +11,11 @@ use crate::{
     report,
 };
 
+const BY_DISTANCE: &str = "alias Element = vec4<f32>;
+    fn key(particle: Element, view: SortView) -> SortKey {
+        return SortKey(distance(particle.xyz, view.position), true);
+    }";
+
 pub fn run() {
     for (materials, case) in [(1, "lit"), (2, "lit, two draws that take turns")] {
         compare(1_000_000, case, 0, |world| {
@@ -28,6 +33,16 @@ pub fn run() {
         compare(emitters, "emitters of 10 billboards", 0, |world| {
             spawn_emitters(world, emitters, 10, Some(DOTS));
         });
+        compare(emitters, "such emitters in one buffer", 0, |world| {
+            share_a_buffer(world, emitters, 10);
+        });
+        compare(emitters, "such emitters with a key function", 0, |world| {
+            let function = world.add_asset(Shader::from_wgsl(BY_DISTANCE, "key.wgsl"));
+            for emitter in spawn_emitters(world, emitters, 10, Some(DOTS)) {
+                world.get_mut::<ParticleSource>(emitter).unwrap().key =
+                    ParticleKey::Function(function.clone());
+            }
+        });
     }
     for (x, case) in [(100.0, "panes, an emitter off screen"), (0.0, "panes, a small emitter")] {
         compare(10_000, case, 10_000, |world| {
@@ -40,6 +55,16 @@ pub fn run() {
         let pane = pane(world);
         world.spawn((pane, DepthSorted));
     });
+}
+
+fn share_a_buffer(world: &mut World, emitters: usize, each: usize) {
+    let whole = spawn_emitters(world, 1, emitters * each, Some(DOTS))[0];
+    let (source, billboards) =
+        world.entity_mut(whole).take::<(ParticleSource, Billboards)>().unwrap();
+    let starts = (0..(emitters * each) as u32).step_by(each);
+    world.spawn_batch(
+        starts.map(|start| (source.clone().range(start..start + each as u32), billboards.clone())),
+    );
 }
 
 /// Two apps have the unmarked panes, and only the first has the plugin and what `spawn` adds.

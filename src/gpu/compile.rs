@@ -18,6 +18,7 @@ use super::{
 use crate::SortError;
 
 /// A compiled kernel. Its first bind group holds buffers only, laid out as its WGSL declares them.
+#[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Kernel {
     pub pipeline: wgpu::ComputePipeline,
     layout: wgpu::BindGroupLayout,

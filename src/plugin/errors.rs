@@ -50,7 +50,7 @@ impl SortErrors {
 
 /// By the main world's entity and the name of the component that is at fault.
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct Errors(BTreeMap<(Entity, &'static str), SortError>);
+pub(crate) struct Errors(BTreeMap<(Entity, &'static str), SortError>);
 
 impl Errors {
     pub fn get(&self, entity: Entity) -> Option<&SortError> {
@@ -61,7 +61,7 @@ impl Errors {
 
 /// The errors of the frame in progress. Each world has its own.
 #[derive(Resource, Default)]
-pub(super) struct Problems {
+pub(crate) struct Problems {
     pub current: Errors,
     previous: Errors,
 }
@@ -81,6 +81,18 @@ impl Problems {
             error!("The `{component}` of {entity} cannot do its work: {error}");
         }
         self.current.0.insert((entity, component), error);
+    }
+
+    /// Reports that these are set up wrongly.
+    pub fn advise(
+        &mut self,
+        entities: impl IntoIterator<Item = Entity>,
+        component: &'static str,
+        cure: &str,
+    ) {
+        entities
+            .into_iter()
+            .for_each(|entity| self.report(entity, component, SortError::BadSetup(cure.into())));
     }
 
     /// Reports a failure, and passes the status on.

@@ -1,12 +1,17 @@
 //! The render world's state for a camera, an emitter, a grid, a buffer sort or an origin.
 //!
-//! Each has a *follower* there: an entity with one component that is extracted anew each frame, and
+//! Each has a *follower* there: an entity with one component that is extracted from it, and
 //! others, required by that one, which keep its buffers. The follower dies with its source, or when that
 //! is disabled, and a lost device takes all its components. Bevy's own `SyncToRenderWorld` would not
 //! do: it overlooks disabled entities and early ones, and ends up in users' scenes.
 
 use bevy::{
-    ecs::{component::Mutable, entity::EntityHashMap, system::SystemParam},
+    ecs::{
+        archetype::{Archetype, ArchetypeId},
+        component::Mutable,
+        entity::EntityHashMap,
+        system::SystemParam,
+    },
     prelude::*,
     render::Extract,
 };
@@ -19,27 +24,65 @@ pub(super) struct Follower(pub Entity);
 pub(super) struct Followers<'w, 's, T: Component<Mutability = Mutable>> {
     commands: Commands<'w, 's>,
     extracted: Query<'w, 's, &'static mut T>,
-    /// By source, its follower and whether it has been seen in this frame.
-    by_source: Local<'s, EntityHashMap<(Entity, bool)>>,
+    by_source: Local<'s, EntityHashMap<Link>>,
+}
+
+pub(super) struct Link {
+    follower: Entity,
+    /// That of the source when it was extracted. `None` if it has changed since.
+    archetype: Option<ArchetypeId>,
+    is_seen: bool,
 }
 
 impl<T: Component<Mutability = Mutable>> Followers<'_, '_, T> {
     /// Leaves a follower for each of these sources, and no others.
     pub fn follow(&mut self, sources: impl IntoIterator<Item = (Entity, T)>) {
-        for (source, value) in sources {
-            let spawn = || (self.commands.spawn(Follower(source)).id(), true);
-            let (follower, is_seen) = self.by_source.entry(source).or_insert_with(spawn);
-            *is_seen = true;
-            match self.extracted.get_mut(*follower) {
-                Ok(mut extracted) => *extracted = value,
-                Err(_) => _ = self.commands.entity(*follower).insert(value),
+        sources.into_iter().for_each(|(source, value)| self.visit(source, None, || value));
+        self.drop_unseen();
+    }
+
+    /// The same, but it extracts only the `changed`, and those that have gained or lost a component.
+    pub fn follow_changes<'a>(
+        &mut self,
+        sources: impl IntoIterator<Item = (Entity, &'a Archetype)>,
+        changed: impl IntoIterator<Item = Entity>,
+        mut extract: impl FnMut(Entity) -> T,
+    ) {
+        // A lost device took them.
+        if self.extracted.iter().len() < self.by_source.len() {
+            self.by_source.values_mut().for_each(|link| link.archetype = None);
+        }
+        for source in changed {
+            self.by_source.entry(source).and_modify(|link| link.archetype = None);
+        }
+        for (source, archetype) in sources {
+            self.visit(source, Some(archetype.id()), || extract(source));
+        }
+        self.drop_unseen();
+    }
+
+    fn visit(&mut self, source: Entity, archetype: Option<ArchetypeId>, value: impl FnOnce() -> T) {
+        let link = self.by_source.entry(source).or_insert_with(|| {
+            let follower = self.commands.spawn(Follower(source)).id();
+            Link { follower, archetype: None, is_seen: true }
+        });
+        link.is_seen = true;
+        if std::mem::replace(&mut link.archetype, archetype)
+            .is_none_or(|old| Some(old) != archetype)
+        {
+            match self.extracted.get_mut(link.follower) {
+                Ok(mut extracted) => *extracted = value(),
+                Err(_) => _ = self.commands.entity(link.follower).insert(value()),
             }
         }
-        self.by_source.retain(|_, (follower, is_seen)| {
-            if !*is_seen {
-                self.commands.entity(*follower).despawn();
+    }
+
+    fn drop_unseen(&mut self) {
+        self.by_source.retain(|_, link| {
+            if !link.is_seen {
+                self.commands.entity(link.follower).despawn();
             }
-            std::mem::take(is_seen)
+            std::mem::take(&mut link.is_seen)
         });
         let length = self.by_source.len();
         self.by_source.shrink_to(4 * length);

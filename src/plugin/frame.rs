@@ -152,7 +152,7 @@ fn end_frame(
     bind_groups.end_frame();
     counts.is_compiling |= engine.is_some_and(|mut engine| engine.end_frame());
     counts.add(GpuSortDiagnostics::ENTITIES, table.ids.len() as u32);
-    counts.add(GpuSortDiagnostics::PARTICLES, particles.lengths.all);
+    counts.add(GpuSortDiagnostics::PARTICLES, particles.roster.lengths.all);
     counts_out.send(std::mem::take(&mut counts));
     if let Some(errors) = problems.end_frame() {
         errors_out.send(errors);

@@ -1,6 +1,8 @@
 //! Reports components that cannot do anything where they stand.
 
-use bevy::{ecs::resource::IsResource, prelude::*};
+#[cfg(feature = "draw")]
+use bevy::ecs::archetype::Archetype;
+use bevy::{ecs::entity::EntityHashSet, prelude::*};
 
 #[cfg(feature = "draw")]
 use super::adapter::MaterialFinder;
@@ -12,7 +14,6 @@ use super::{
         particles::{Billboards, ParticleLook, ParticleSource},
     },
 };
-use crate::SortError;
 
 /// Without `draws`, no particle can be drawn.
 pub(super) fn finish(app: &mut App, draws: bool) {
@@ -23,19 +24,6 @@ pub(super) fn finish(app: &mut App, draws: bool) {
         Last,
         (settings.run_if(has_settings), looks.with_input(draws).run_if(has_looks)).chain(),
     );
-}
-
-impl Problems {
-    fn advise(
-        &mut self,
-        entities: impl IntoIterator<Item = Entity>,
-        component: &'static str,
-        cure: &str,
-    ) {
-        entities
-            .into_iter()
-            .for_each(|entity| self.report(entity, component, SortError::BadSetup(cure.into())));
-    }
 }
 
 fn settings(
@@ -61,36 +49,49 @@ fn settings(
 
 type IsDrawn = Or<(With<Billboards>, With<ParticleLook>)>;
 
+/// Each query is empty unless something is amiss, so that many emitters cost little.
 fn looks(
     InMut(&mut draws): InMut<bool>,
     mut problems: ResMut<Problems>,
-    all: Query<EntityRef, (IsDrawn, Without<IsResource>)>,
+    all: Query<(Entity, Has<ParticleLook>, Option<&InheritedVisibility>), IsDrawn>,
+    sourceless: Query<Entity, (IsDrawn, Without<ParticleSource>)>,
+    twice_drawn: Query<Entity, (With<Billboards>, With<ParticleLook>, With<ParticleSource>)>,
     cameras: Query<Has<Camera3d>, With<Camera>>,
     #[cfg(feature = "draw")] mut materials: MaterialFinder,
+    #[cfg(feature = "draw")] with_look: Query<
+        (Entity, &Archetype),
+        (With<ParticleLook>, Without<Billboards>, With<ParticleSource>),
+    >,
 ) {
-    let has_only_2d = !cameras.is_empty() && !cameras.iter().any(|is_3d| is_3d);
-    for entity in all {
-        let has_look = entity.contains::<ParticleLook>();
-        let cure = match () {
-            _ if !draws => {
-                "nothing draws particles; enable this crate's `draw` feature, and add Bevy's `PbrPlugin`"
-            }
-            _ if !entity.contains::<ParticleSource>() => {
-                "there are no particles; add a `ParticleSource` beside it"
-            }
-            _ if has_look && entity.contains::<Billboards>() => {
-                "`Billboards` draws these particles; remove one of the two"
-            }
-            #[cfg(feature = "draw")]
-            _ if has_look && materials.of(entity).is_none() => {
-                "it has no material; add a `MeshMaterial3d` beside it"
-            }
-            // A hidden emitter may be warming up behind a loading screen.
-            _ if has_only_2d && entity.get() != Some(&InheritedVisibility::HIDDEN) => {
-                "only 3D cameras draw particles; add a `Camera3d`"
-            }
-            _ => continue,
-        };
-        problems.advise([entity.id()], if has_look { "ParticleLook" } else { "Billboards" }, cure);
+    let mut advised = EntityHashSet::new();
+    let mut advise = |entities: &mut dyn Iterator<Item = Entity>, cure: &str| {
+        for (entity, has_look, _) in
+            all.iter_many(entities.filter(|&entity| advised.insert(entity)))
+        {
+            problems.advise([entity], if has_look { "ParticleLook" } else { "Billboards" }, cure);
+        }
+    };
+    if !draws {
+        let cure = "nothing draws particles; enable this crate's `draw` feature, and add Bevy's `PbrPlugin`";
+        return advise(&mut all.iter().map(|(entity, ..)| entity), cure);
+    }
+    advise(&mut sourceless.iter(), "there are no particles; add a `ParticleSource` beside it");
+    advise(&mut twice_drawn.iter(), "`Billboards` draws these particles; remove one of the two");
+    #[cfg(feature = "draw")]
+    advise(
+        &mut with_look
+            .iter()
+            .filter(|(_, archetype)| !materials.is_in(archetype))
+            .map(|(entity, _)| entity),
+        "it has no material; add a `MeshMaterial3d` beside it",
+    );
+    if !cameras.is_empty() && !cameras.iter().any(|is_3d| is_3d) {
+        // A hidden emitter may be warming up behind a loading screen.
+        let shown =
+            all.iter().filter(|&(.., visibility)| visibility != Some(&InheritedVisibility::HIDDEN));
+        advise(
+            &mut shown.map(|(entity, ..)| entity),
+            "only 3D cameras draw particles; add a `Camera3d`",
+        );
     }
 }

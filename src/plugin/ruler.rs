@@ -50,7 +50,8 @@ pub(crate) fn depth_gradient(camera: &GlobalTransform) -> Vec3 {
 }
 
 /// A [`Metric`] for one viewer.
-#[derive(Clone, Copy, Debug, Default, ShaderType)]
+#[derive(Clone, Copy, Debug, Default, ShaderType, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub(crate) struct Ruler {
     direction: Vec3,
     radial: u32,

@@ -4,7 +4,11 @@ use std::{any::TypeId, sync::Arc};
 
 use bevy::{
     asset::{StrongHandle, UntypedAssetId, uuid::Uuid},
-    ecs::{archetype::ArchetypeId, system::SystemParam},
+    ecs::{
+        archetype::{Archetype, ArchetypeId},
+        component::ComponentId,
+        system::{SystemChangeTick, SystemParam},
+    },
     light::NotShadowReceiver,
     math::Affine3A,
     pbr::{MeshFlags, MeshTransforms, MeshUniform, PreparedMaterial},
@@ -13,39 +17,63 @@ use bevy::{
     render::{erased_render_asset::ErasedRenderAssets, view::RenderVisibilityRanges},
 };
 
+use super::records::Record;
+
 /// Finds an entity's `MeshMaterial3d` by reflection. Bevy itself notes only those of visible entities.
 #[derive(SystemParam)]
 pub(crate) struct MaterialFinder<'w, 's> {
     registry: Res<'w, AppTypeRegistry>,
     components: &'w bevy::ecs::component::Components,
-    /// The component, and the type of its material.
-    by_archetype: Local<'s, HashMap<ArchetypeId, Option<(ReflectComponent, TypeId)>>>,
+    ticks: SystemChangeTick,
+    by_archetype: Local<'s, HashMap<ArchetypeId, Option<MaterialComponent>>>,
+}
+
+pub(crate) struct MaterialComponent {
+    id: ComponentId,
+    reflect: ReflectComponent,
+    material: TypeId,
 }
 
 impl MaterialFinder<'_, '_> {
-    pub fn of(&mut self, entity: EntityRef) -> Option<UntypedAssetId> {
-        let archetype = entity.archetype();
+    fn component(&mut self, archetype: &Archetype) -> Option<&MaterialComponent> {
         let find = || {
             let (registry, standard) =
                 (self.registry.read(), MeshMaterial3d::<StandardMaterial>::type_ident());
-            archetype.iter_components().find_map(|component| {
-                let registration = registry.get(self.components.get_info(component)?.type_id()?)?;
+            archetype.iter_components().find_map(|id| {
+                let registration = registry.get(self.components.get_info(id)?.type_id()?)?;
                 let info = Some(registration.type_info())
                     .filter(|it| it.type_path_table().ident() == standard)?;
-                Some((
-                    registration.data::<ReflectComponent>()?.clone(),
-                    info.generics().first()?.type_id(),
-                ))
+                let reflect = registration.data::<ReflectComponent>()?.clone();
+                Some(MaterialComponent {
+                    id,
+                    reflect,
+                    material: info.generics().first()?.type_id(),
+                })
             })
         };
-        let (component, type_id) =
-            self.by_archetype.entry(archetype.id()).or_insert_with(find).as_ref()?;
-        let handle = component.reflect(entity)?.reflect_ref().as_tuple_struct().ok()?.field(0)?;
+        self.by_archetype.entry(archetype.id()).or_insert_with(find).as_ref()
+    }
+
+    pub fn is_in(&mut self, archetype: &Archetype) -> bool {
+        self.component(archetype).is_some()
+    }
+
+    /// Since the system last ran.
+    pub fn has_changed(&mut self, entity: EntityRef) -> bool {
+        let ticks =
+            self.component(entity.archetype()).and_then(|it| entity.get_change_ticks_by_id(it.id));
+        ticks.is_some_and(|ticks| ticks.is_changed(self.ticks.last_run(), self.ticks.this_run()))
+    }
+
+    pub fn of(&mut self, entity: EntityRef) -> Option<UntypedAssetId> {
+        let component = self.component(entity.archetype())?;
+        let handle =
+            component.reflect.reflect(entity)?.reflect_ref().as_tuple_struct().ok()?.field(0)?;
         let inner = handle.reflect_ref().as_enum().ok()?.field_at(0)?;
         match inner.try_downcast_ref::<Arc<StrongHandle>>() {
             Some(strong) => Some(UntypedHandle::Strong(strong.clone()).id()),
             None => Some(UntypedAssetId::Uuid {
-                type_id: *type_id,
+                type_id: component.material,
                 uuid: *inner.try_downcast_ref::<Uuid>()?,
             }),
         }
@@ -63,23 +91,22 @@ pub(crate) struct EmitterRecords<'w> {
 }
 
 impl EmitterRecords<'_> {
-    pub fn fades_with_range(&self, entity: Entity) -> bool {
-        self.ranges.entity_has_crossfading_visibility_ranges(entity.into())
+    /// Where a material is in its bind group.
+    pub fn slot(&self, material: Option<UntypedAssetId>) -> u32 {
+        material.and_then(|it| self.materials.get(it)).map_or(0, |it| it.binding.slot.0)
     }
 
-    /// For an entity of the main world. A material's fragment shader finds its slot and flags there.
+    /// A material's fragment shader finds its slot and flags there. `fading` is the main world's
+    /// entity if its `VisibilityRange` dithers; such a record is good for one frame.
     pub fn record(
         &self,
-        entity: Entity,
         world_from_local: Affine3A,
-        material: Option<UntypedAssetId>,
+        slot: u32,
+        fading: Option<Entity>,
         receives_shadows: bool,
         tag: u32,
-    ) -> MeshUniform {
-        let range = self
-            .ranges
-            .lod_index_for_entity(entity.into())
-            .filter(|_| self.fades_with_range(entity));
+    ) -> Record {
+        let range = fading.and_then(|entity| self.ranges.lod_index_for_entity(entity.into()));
         let mut flags = MeshFlags::from_bits_retain(range.map_or(u16::MAX, u16::from).into());
         flags.set(MeshFlags::SHADOW_RECEIVER, receives_shadows);
         flags.set(
@@ -91,9 +118,6 @@ impl EmitterRecords<'_> {
             previous_world_from_local: world_from_local.into(),
             flags: flags.bits(),
         };
-        let slot = material
-            .and_then(|it| self.materials.get(it))
-            .map_or_else(default, |it| it.binding.slot);
-        MeshUniform::new(&transforms, 0, slot, None, None, None, Some(tag))
+        Record::new(&MeshUniform::new(&transforms, 0, slot.into(), None, None, None, Some(tag)))
     }
 }

@@ -9,7 +9,7 @@ mod records;
 pub(super) use assets::{Geometry, MeshAssets, Paint};
 pub(super) use emitters::{EmitterRecords, MaterialFinder, receives_shadows};
 pub(super) use phase::{
-    Kind, Phases, Queue, Queued, SortPoints, proxy, requeue, show_to_new_views,
+    Kind, MeshDrawFunction, Phases, Queue, Queued, SortPoints, proxy, requeue, show_to_new_views,
 };
 pub(super) use pipelines::{Form, MaterialPipelines, PipelineKey, Stages};
-pub(super) use records::{MeshInputs, RECORD_SIZE};
+pub(super) use records::{MeshInputs, RECORD_SIZE, Record};

@@ -40,6 +40,16 @@ pub(crate) struct Kind {
     pub mesh: AssetId<Mesh>,
 }
 
+/// What Bevy draws a mesh with a material by.
+#[derive(Resource)]
+pub(crate) struct MeshDrawFunction(DrawFunctionId);
+
+impl FromWorld for MeshDrawFunction {
+    fn from_world(world: &mut World) -> Self {
+        Self(world.resource::<DrawFunctions<Transparent3d>>().read().id::<DrawMaterial>())
+    }
+}
+
 #[derive(SystemParam)]
 pub(crate) struct Phases<'w, 's> {
     phases: ResMut<'w, ViewSortedRenderPhases<Transparent3d>>,
@@ -75,7 +85,7 @@ pub(crate) struct Queue<'w, 's> {
         ),
     >,
     dirty: Res<'w, DirtySpecializations>,
-    draw_functions: Res<'w, DrawFunctions<Transparent3d>>,
+    draw_material: Res<'w, MeshDrawFunction>,
     meshes: Res<'w, RenderMeshInstances>,
     materials: Res<'w, RenderMaterialInstances>,
     pipelines: Res<'w, PipelineCache>,
@@ -103,13 +113,12 @@ impl Queue<'_, '_> {
 
     /// Gives a function that describes an item and its depth bias, if it is a mesh with a material.
     pub fn inspector(&self) -> impl FnMut(&Transparent3d) -> Option<(Queued, f32)> {
-        let draw_material = self.draw_functions.read().id::<DrawMaterial>();
         let mut plain_pipelines = HashMap::new();
         move |item| {
             let TransparentSortingInfo3d::Sorted { depth_bias, .. } = item.sorting_info else {
                 return None;
             };
-            (item.draw_function == draw_material).then(|| {
+            (item.draw_function == self.draw_material.0).then(|| {
                 let is_plain = plain_pipelines
                     .entry(item.pipeline)
                     .or_insert_with(|| self.is_plain(item.pipeline));
@@ -160,24 +169,46 @@ pub(crate) struct SortPoints<'w> {
     inputs: Option<Res<'w, BatchedInstanceBuffers<MeshUniform, MeshInputUniform>>>,
     meshes: Res<'w, RenderAssets<RenderMesh>>,
     culling: Option<Res<'w, MeshCullingDataBuffer>>,
-    draw_functions: Res<'w, DrawFunctions<Transparent3d>>,
+    draw_material: Res<'w, MeshDrawFunction>,
 }
 
 impl SortPoints<'_> {
-    pub fn draw_material(&self) -> DrawFunctionId {
-        self.draw_functions.read().id::<DrawMaterial>()
+    pub fn is_mesh(&self, item: &Transparent3d) -> bool {
+        item.draw_function == self.draw_material.0
     }
 
-    /// The point that an item is sorted by, and its depth bias.
-    pub fn of(&self, item: &Transparent3d, is_mesh: bool) -> (DVec3, f32) {
-        match item.sorting_info {
-            // Despite its name, Bevy draws this first.
-            TransparentSortingInfo3d::AlwaysOnTop => (DVec3::ZERO, f32::NEG_INFINITY),
-            TransparentSortingInfo3d::Sorted { mesh_center, depth_bias } => {
-                let current = is_mesh.then(|| self.mesh_center(item.entity.1)).flatten();
-                (current.unwrap_or(mesh_center.as_dvec3()), depth_bias)
+    /// Notes the centres of these meshes anew, or of all.
+    pub fn refresh(
+        &self,
+        phase: &mut SortedRenderPhase<Transparent3d>,
+        meshes: Option<&[MainEntity]>,
+    ) {
+        let refresh = |item: &mut Transparent3d| {
+            let center = self.mesh_center(item);
+            if let (Some(center), TransparentSortingInfo3d::Sorted { mesh_center, .. }) =
+                (center, &mut item.sorting_info)
+            {
+                *mesh_center = center.as_vec3();
             }
+        };
+        let Some(meshes) = meshes else { return phase.items.values_mut().for_each(refresh) };
+        for &mesh in meshes {
+            phase.items.get_mut(&(Entity::PLACEHOLDER, mesh)).map(refresh);
         }
+    }
+
+    /// From `eye` to the point that an item is sorted by, and its depth bias.
+    #[inline]
+    pub fn of(&self, item: &Transparent3d, eye: Vec3) -> (Vec3, f32) {
+        let TransparentSortingInfo3d::Sorted { mesh_center, depth_bias } = item.sorting_info else {
+            // Despite its name, Bevy draws `AlwaysOnTop` first.
+            return (Vec3::ZERO, f32::NEG_INFINITY);
+        };
+        let offset = mesh_center - eye;
+        // The noted centre is too coarse near an eye that is far from the origin.
+        let is_coarse = mesh_center.length_squared() > 64.0 * offset.length_squared();
+        let exact = is_coarse.then(|| self.mesh_center(item)).flatten();
+        (exact.map_or(offset, |center| (center - eye.as_dvec3()).as_vec3()), depth_bias)
     }
 
     /// The centre and radius of a sphere around a mesh, if Bevy knows of one.
@@ -195,7 +226,8 @@ impl SortPoints<'_> {
         (is_culled && radius.is_finite()).then_some((center, radius))
     }
 
-    fn mesh_center(&self, entity: MainEntity) -> Option<DVec3> {
+    fn mesh_center(&self, item: &Transparent3d) -> Option<DVec3> {
+        let entity = self.is_mesh(item).then_some(item.entity.1)?;
         let instance = self.instances.render_mesh_queue_data(entity)?;
         let center = self.meshes.get(instance.mesh_asset_id())?.aabb_center;
         let world_from_local = self.world_from_local(entity, instance.current_uniform_index);

@@ -11,9 +11,24 @@ use bevy::{
         renderer::RenderDevice,
     },
 };
+use bytemuck::{Pod, Zeroable};
 use encase::ShaderSize;
 
 pub(crate) const RECORD_SIZE: usize = MeshUniform::SHADER_SIZE.get() as usize;
+
+/// A record as the GPU has it.
+#[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
+#[repr(transparent)]
+pub(crate) struct Record([[u32; 4]; RECORD_SIZE / 16]);
+
+impl Record {
+    pub(super) fn new(uniform: &MeshUniform) -> Self {
+        let mut record = Self::default();
+        let mut bytes = encase::StorageBuffer::new(bytemuck::bytes_of_mut(&mut record));
+        bytes.write(uniform).expect("room for a record");
+        record
+    }
+}
 
 #[derive(SystemParam)]
 pub(crate) struct MeshInputs<'w> {

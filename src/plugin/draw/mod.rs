@@ -3,6 +3,7 @@
 //! Each frame, `plan` has `strategy` choose the lanes and `sequence` merge them with what the CPU
 //! orders. That leaves proxy items in Bevy's list, which `render` turns into draws.
 
+mod items;
 mod plan;
 mod render;
 mod sequence;
@@ -27,6 +28,10 @@ pub(super) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
     render_app.world_mut().register_required_components::<View, ViewDraw>();
     let bind =
         plan::bind.after(prepare_material_bind_groups).in_set(RenderSystems::PrepareBindGroups);
+    let had_items = |moved: Res<items::MovedMeshes>| moved.items > 0;
+    render_app
+        .init_resource::<items::MovedMeshes>()
+        .add_systems(ExtractSchedule, items::extract_moved.run_if(had_items));
     render_app.add_systems(
         Render,
         (plan::plan.in_set(Prepare::Draws), bind).distributive_run_if(any_with_component::<View>),

@@ -1,14 +1,12 @@
 //! Puts each view's scene to `strategy` and `sequence`, and prepares what they decide on.
 
 use bevy::{
-    core_pipeline::core_3d::Transparent3d,
-    prelude::*,
-    render::render_phase::{DrawFunctions, SortedRenderPhase},
+    core_pipeline::core_3d::Transparent3d, prelude::*, render::render_phase::DrawFunctions,
 };
 
 use super::{
+    items::{self, Locator, MovedMeshes},
     render::DrawSorted,
-    sequence::{Entry, Placed},
     strategy::{Scene, Strategy},
     view::{AllLanes, AllLanesItem, ViewDraw},
 };
@@ -35,7 +33,7 @@ pub(super) fn plan(
     mut counts: ResMut<Counts>,
     table: Res<EntityTable>,
     draw_functions: Res<DrawFunctions<Transparent3d>>,
-    (assets, points): (MeshAssets, SortPoints),
+    (assets, points, mut moved): (MeshAssets, SortPoints, ResMut<MovedMeshes>),
 ) {
     let draw_sorted = draw_functions.read().id::<DrawSorted>();
     for (follower, view, orders, members, mut lanes, draw) in &mut views {
@@ -74,26 +72,27 @@ pub(super) fn plan(
         let has_mesh_lanes = !lanes.meshes.lanes.all.is_empty();
         let mut reaches =
             if has_mesh_lanes { Reaches::everywhere() } else { lanes.particles.reaches.clone() };
-        let needs_cut = |key, cutter, item: Option<&_>| {
-            reaches.need_cut(key, || ball(cutter, item, view, &table, &points))
-        };
-        let items = placed_items(phase, view, &table, &points);
+        let locator = Locator { view, table: &table, points: &points };
+        let items = items::sort(phase, locator, &mut moved, draw.had_items);
+        draw.had_items = !items.is_empty();
         let groups = &lanes.meshes.groups;
         let slices = (has_mesh_lanes || other_lanes > 0).then_some(draw.strategy.slices);
-        let listed = sort_on_cpu(&draw.laneless_ids, view, &table).into_iter().map(|keyed| {
-            let member = members.by_id.get(keyed.id());
-            let drawable = groups.kinds[member.kind as usize].expect("a drawable kind");
-            // Looking its place up again misses the cache, and only lanes need it.
-            let cutter = match slices {
-                Some(_) => marked(keyed.id(), view, &table),
-                None => Cutter { id: keyed.id(), ..default() },
-            };
-            Placed { key: keyed.key(), cutter, thing: (drawable, member.input) }
+        let listed = sort_on_cpu(&draw.laneless_ids, locator).into_iter().map(|place| {
+            let member = members.by_id.get(place.id());
+            (place, groups.kinds[member.kind as usize].expect("a drawable kind"), member.input)
         });
-        draw.sequence.merge(slices, items, listed, needs_cut, |entry| match entry {
-            Entry::Proxy(number) => phase.add_transient(proxy(follower, number, draw_sorted)),
-            Entry::Item(item) => phase.add_retained(item),
+        draw.sequence.merge(slices, items, listed, |place, item| {
+            let item = item.map(|index| &phase.items[index]);
+            let needs_cut = reaches.need_cut(place.key(), || ball(place.id(), item, locator));
+            needs_cut
+                .then(|| item.map_or_else(|| locator.marked(place.id()), |it| locator.item(it)))
         });
+        let proxies = draw.sequence.proxies.iter().enumerate();
+        items::insert(
+            phase,
+            proxies
+                .map(|(number, it)| (it.items_before, proxy(follower, number as u32, draw_sorted))),
+        );
         if let Some(engine) = &engine {
             draw.cut_lanes(engine, view, slices, &mut lanes);
         }
@@ -156,21 +155,11 @@ impl ViewDraw {
     }
 }
 
-fn marked(id: u32, view: &View, table: &EntityTable) -> Cutter {
-    Cutter { offset: table.sort_offset(id, view.viewpoint.eye), bias: table.biases.get(id), id }
-}
-
 /// Around a listed member or an item.
-fn ball(
-    cutter: Cutter,
-    item: Option<&Transparent3d>,
-    view: &View,
-    table: &EntityTable,
-    points: &SortPoints,
-) -> Ball {
+fn ball(id: u32, item: Option<&Transparent3d>, Locator { view, table, points }: Locator) -> Ball {
     let eye = view.viewpoint.eye;
-    if cutter.id != Cutter::UNMARKED {
-        let bounds = table.bounds.get(cutter.id);
+    if id != Cutter::UNMARKED {
+        let bounds = table.bounds.get(id);
         return Ball { offset: bounds.center_from(eye), radius: bounds.radius };
     }
     let sphere = item.and_then(|item| points.sphere(item.entity.1));
@@ -181,45 +170,13 @@ fn ball(
 }
 
 /// Those of `ids` that the view shows, in order.
-fn sort_on_cpu(ids: &[u32], view: &View, table: &EntityTable) -> Vec<KeyedId> {
+fn sort_on_cpu(ids: &[u32], locator: Locator) -> Vec<KeyedId> {
+    let Locator { view, table, .. } = locator;
     let ranges = table.ranges(&view.layers);
-    let keyed = |&id: &u32| {
-        let Cutter { offset, bias, .. } = marked(id, view, table);
-        KeyedId::new(view.viewpoint.ruler.depth_key(offset, bias), id)
-    };
-    let mut sorted: Vec<_> =
-        ids.iter().filter(|&&id| table.shows(id, &view.viewpoint, &ranges)).map(keyed).collect();
+    let shown = ids.iter().filter(|&&id| table.shows(id, &view.viewpoint, &ranges));
+    let mut sorted = Vec::from_iter(shown.map(|&id| locator.place(locator.marked(id))));
     KeyedId::sort(&mut sorted);
     sorted
-}
-
-/// Takes all items out of the phase, and sorts them.
-fn placed_items(
-    phase: &mut SortedRenderPhase<Transparent3d>,
-    view: &View,
-    table: &EntityTable,
-    points: &SortPoints,
-) -> Vec<Placed<Transparent3d>> {
-    let draw_material = points.draw_material();
-    let placed = |(_, item): (_, Transparent3d)| {
-        let is_mesh = item.draw_function == draw_material;
-        let cutter = match table.ids.get(&item.entity.1).filter(|_| is_mesh) {
-            Some(&id) => marked(id, view, table),
-            None => {
-                let (point, bias) = points.of(&item, is_mesh);
-                let offset = (point - view.viewpoint.eye.as_dvec3()).as_vec3();
-                Cutter { offset, bias, id: Cutter::UNMARKED }
-            }
-        };
-        Placed {
-            key: view.viewpoint.ruler.depth_key(cutter.offset, cutter.bias),
-            cutter,
-            thing: item,
-        }
-    };
-    let mut items: Vec<_> = phase.items.drain(..).map(placed).collect();
-    items.sort_by_cached_key(|item| (item.place(), item.thing.entity.1));
-    items
 }
 
 pub(super) fn bind(

@@ -16,32 +16,16 @@ pub(super) enum Step {
     Parts(Range<u32>),
 }
 
-/// What the phase is to hold, in order.
-#[derive(Debug, PartialEq)]
-pub(super) enum Entry<Item> {
-    /// Draws the steps that [`Sequence::steps_of`] gives for this number.
-    Proxy(u32),
-    Item(Item),
-}
-
-/// Something that the CPU has ordered.
-pub(super) struct Placed<T> {
-    pub key: u32,
-    pub cutter: Cutter,
-    pub thing: T,
-}
-
-impl<T> Placed<T> {
-    pub fn place(&self) -> KeyedId {
-        KeyedId::new(self.key, self.cutter.id)
-    }
+/// An item in Bevy's phase that draws some of the steps.
+pub(super) struct Proxy {
+    pub items_before: u32,
+    steps: Range<usize>,
 }
 
 #[derive(Default)]
 pub(super) struct Sequence {
     pub steps: Vec<Step>,
-    /// By proxy, where its steps end.
-    proxy_ends: Vec<usize>,
+    pub proxies: Vec<Proxy>,
     pub cutters: Vec<Cutter>,
     /// Bevy's input index of each member that the CPU has ordered.
     pub listed: Vec<u32>,
@@ -50,44 +34,46 @@ pub(super) struct Sequence {
 }
 
 impl Sequence {
-    /// `items`, which Bevy draws, and `members`, each with its input, both come in order. `needs_cut`
-    /// is asked about each in turn, by its key and cutter and any item.
-    pub fn merge<Item>(
+    /// `items`, which Bevy draws, and `members`, each with its input, both come in order. If there are
+    /// lanes, `cutter_at` is asked about each in turn, with an item's index, whether it cuts them.
+    pub fn merge(
         &mut self,
         slices: Option<u32>,
-        items: impl IntoIterator<Item = Placed<Item>>,
-        members: impl IntoIterator<Item = Placed<(Drawable, u32)>>,
-        mut needs_cut: impl FnMut(u32, Cutter, Option<&Item>) -> bool,
-        mut emit: impl FnMut(Entry<Item>),
+        items: impl IntoIterator<Item = KeyedId>,
+        members: impl IntoIterator<Item = (KeyedId, Drawable, u32)>,
+        mut cutter_at: impl FnMut(KeyedId, Option<usize>) -> Option<Cutter>,
     ) {
         self.clear(slices);
-        let mut members = members.into_iter().peekable();
-        let mut follows_marked = false;
-        for item in items {
-            while let Some(member) = members.next_if(|member| member.place() < item.place()) {
-                self.list(member, &mut needs_cut);
+        let mut cut = |sequence: &mut Self, place, item| {
+            if let Some(cutter) = slices.and_then(|_| cutter_at(place, item)) {
+                sequence.draw_lanes();
+                sequence.cutters.push(cutter);
             }
-            if needs_cut(item.key, item.cutter, Some(&item.thing)) {
-                self.cut(Some(item.cutter));
+        };
+        let (mut members, mut index, mut follows_marked) =
+            (members.into_iter().peekable(), 0, false);
+        for item in items.into_iter().map(Some).chain([None]) {
+            while let Some((place, drawable, input)) =
+                members.next_if(|(place, ..)| item.is_none_or(|item| *place < item))
+            {
+                cut(self, place, None);
+                self.list(drawable, input);
+            }
+            match item {
+                Some(place) => cut(self, place, Some(index)),
+                None => self.draw_lanes(),
             }
             // Bevy draws the instances of a batch in any order, so a marked mesh must join none.
-            let is_marked = item.cutter.id != Cutter::UNMARKED;
-            if self.has_open_steps() || is_marked || follows_marked {
-                emit(self.close());
+            let is_marked = item.is_some_and(|place| place.id() != Cutter::UNMARKED);
+            if !self.open_steps().is_empty() || is_marked || follows_marked && item.is_some() {
+                self.proxies.push(Proxy { items_before: index as u32, steps: self.open_steps() });
             }
-            emit(Entry::Item(item.thing));
-            follows_marked = is_marked;
-        }
-        members.for_each(|member| self.list(member, &mut needs_cut));
-        self.cut(None);
-        if self.has_open_steps() {
-            emit(self.close());
+            (index, follows_marked) = (index + 1, is_marked);
         }
     }
 
     pub fn steps_of(&self, proxy: u32) -> &[Step] {
-        let start = proxy.checked_sub(1).map_or(0, |before| self.proxy_ends[before as usize]);
-        &self.steps[start..self.proxy_ends[proxy as usize]]
+        &self.steps[self.proxies[proxy as usize].steps.clone()]
     }
 
     pub fn listed_draws(&self) -> u32 {
@@ -99,30 +85,21 @@ impl Sequence {
             emptied(list, list.len());
         }
         clear(&mut self.steps);
-        clear(&mut self.proxy_ends);
+        clear(&mut self.proxies);
         clear(&mut self.cutters);
         clear(&mut self.listed);
         self.slices = slices;
     }
 
-    /// Draws the lanes up to a cutter, or to their end.
-    fn cut(&mut self, cutter: Option<Cutter>) {
-        if let Some(slices) = self.slices {
-            let first = self.cutters.len() as u32 * slices;
-            self.steps.push(Step::Parts(first..first + slices));
-            self.cutters.extend(cutter);
-        }
+    /// Up to the next cutter, or to their end.
+    fn draw_lanes(&mut self) {
+        let first = |slices| self.cutters.len() as u32 * slices;
+        self.steps
+            .extend(self.slices.map(|slices| Step::Parts(first(slices)..first(slices) + slices)));
     }
 
-    fn list<Item>(
-        &mut self,
-        Placed { key, cutter, thing: (drawable, input) }: Placed<(Drawable, u32)>,
-        mut needs_cut: impl FnMut(u32, Cutter, Option<&Item>) -> bool,
-    ) {
-        if needs_cut(key, cutter, None) {
-            self.cut(Some(cutter));
-        }
-        let (instance, is_open) = (self.listed.len() as u32, self.has_open_steps());
+    fn list(&mut self, drawable: Drawable, input: u32) {
+        let (instance, is_open) = (self.listed.len() as u32, !self.open_steps().is_empty());
         self.listed.push(input);
         match self.steps.last_mut() {
             Some(Step::Listed(same, instances)) if is_open && *same == drawable => {
@@ -132,13 +109,9 @@ impl Sequence {
         }
     }
 
-    fn has_open_steps(&self) -> bool {
-        self.steps.len() > self.proxy_ends.last().copied().unwrap_or(0)
-    }
-
-    fn close<Item>(&mut self) -> Entry<Item> {
-        self.proxy_ends.push(self.steps.len());
-        Entry::Proxy(self.proxy_ends.len() as u32 - 1)
+    /// Those that no proxy draws yet.
+    fn open_steps(&self) -> Range<usize> {
+        self.proxies.last().map_or(0, |proxy| proxy.steps.end)..self.steps.len()
     }
 }
 
@@ -146,41 +119,40 @@ impl Sequence {
 mod tests {
     use bevy::prelude::*;
 
-    use super::{Entry::*, Step::*, *};
+    use super::{Step::*, *};
 
-    fn placed<T>(key: u32, id: u32, thing: T) -> Placed<T> {
-        Placed { key, cutter: Cutter { offset: Vec3::ZERO, bias: 0.0, id }, thing }
-    }
+    const UNMARKED: u32 = Cutter::UNMARKED;
+    const OUT_OF_THE_WAY: u32 = 99;
 
     fn kind(group: usize) -> Drawable {
         Drawable { group, geometry: default() }
     }
 
-    /// Items are (key, id, name), and members (key, id, group). A member's input is its key.
+    /// Items are (key, id), and members (key, id, group). A member's input is its key. It also
+    /// returns how many items come before each proxy.
     fn merge(
         slices: Option<u32>,
-        items: &[(u32, u32, char)],
+        items: &[(u32, u32)],
         members: &[(u32, u32, usize)],
-    ) -> (Sequence, Vec<Entry<char>>) {
-        let (mut sequence, mut entries) = (Sequence::default(), Vec::new());
+    ) -> (Sequence, Vec<u32>) {
+        let mut sequence = Sequence::default();
         sequence.merge(
             slices,
-            items.iter().map(|&(key, id, name)| placed(key, id, name)),
-            members.iter().map(|&(key, id, group)| placed(key, id, (kind(group), key))),
-            |key, _, _| key != OUT_OF_THE_WAY,
-            |entry| entries.push(entry),
+            items.iter().map(|&(key, id)| KeyedId::new(key, id)),
+            members.iter().map(|&(key, id, group)| (KeyedId::new(key, id), kind(group), key)),
+            |place, _| {
+                (place.key() != OUT_OF_THE_WAY).then(|| Cutter { id: place.id(), ..default() })
+            },
         );
-        (sequence, entries)
+        let proxies = sequence.proxies.iter().map(|proxy| proxy.items_before).collect();
+        (sequence, proxies)
     }
-
-    const UNMARKED: u32 = Cutter::UNMARKED;
-    const OUT_OF_THE_WAY: u32 = 99;
 
     #[test]
     fn members_of_one_kind_share_a_draw_until_something_comes_between() {
         let members = [(1, 0, 0), (2, 1, 0), (5, 2, 0), (6, 3, 0), (7, 4, 1)];
-        let (sequence, entries) = merge(None, &[(5, UNMARKED, 'a')], &members);
-        assert_eq!(entries, [Proxy(0), Item('a'), Proxy(1)]);
+        let (sequence, proxies) = merge(None, &[(5, UNMARKED)], &members);
+        assert_eq!(proxies, [0, 1]);
         assert_eq!(sequence.steps_of(0), [Listed(kind(0), 0..3)]);
         assert_eq!(sequence.steps_of(1), [Listed(kind(0), 3..4), Listed(kind(1), 4..5)]);
         assert_eq!((&sequence.listed[..], sequence.listed_draws()), (&[1, 2, 5, 6, 7][..], 3));
@@ -188,8 +160,8 @@ mod tests {
 
     #[test]
     fn everything_that_the_cpu_orders_cuts_the_lanes() {
-        let (sequence, entries) = merge(Some(2), &[(5, UNMARKED, 'a')], &[(3, 9, 0)]);
-        assert_eq!(entries, [Proxy(0), Item('a'), Proxy(1)]);
+        let (sequence, proxies) = merge(Some(2), &[(5, UNMARKED)], &[(3, 9, 0)]);
+        assert_eq!(proxies, [0, 1]);
         assert_eq!(sequence.steps_of(0), [Parts(0..2), Listed(kind(0), 0..1), Parts(2..4)]);
         assert_eq!(sequence.steps_of(1), [Parts(4..6)]);
         assert!(sequence.cutters.iter().map(|cutter| cutter.id).eq([9, UNMARKED]));
@@ -197,15 +169,15 @@ mod tests {
 
     #[test]
     fn what_is_out_of_the_lanes_way_cuts_nothing() {
-        let (sequence, entries) = merge(Some(1), &[(OUT_OF_THE_WAY, UNMARKED, 'a')], &[]);
-        assert_eq!(entries, [Item('a'), Proxy(0)]);
+        let (sequence, proxies) = merge(Some(1), &[(OUT_OF_THE_WAY, UNMARKED)], &[]);
+        assert_eq!(proxies, [1]);
         assert_eq!(sequence.steps, [Parts(0..1)]);
     }
 
     #[test]
     fn only_marked_items_are_kept_out_of_bevy_s_batches() {
-        let items = [(1, UNMARKED, 'a'), (2, UNMARKED, 'b'), (3, 0, 'c'), (4, UNMARKED, 'd')];
-        let (_, entries) = merge(None, &items, &[]);
-        assert_eq!(entries, [Item('a'), Item('b'), Proxy(0), Item('c'), Proxy(1), Item('d')]);
+        let items = [(1, UNMARKED), (2, UNMARKED), (3, 0), (4, UNMARKED)];
+        let (_, proxies) = merge(None, &items, &[]);
+        assert_eq!(proxies, [2, 3]);
     }
 }

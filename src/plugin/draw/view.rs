@@ -12,6 +12,8 @@ pub(crate) struct ViewDraw {
     /// The members that are in no lane, kept so that the others cost nothing.
     pub(super) laneless_ids: Vec<u32>,
     pub(super) sequence: Sequence,
+    /// Whether Bevy's items were sorted in the last frame.
+    pub(super) had_items: bool,
     /// If there are lanes.
     pub cuts: Option<Cuts>,
 }

@@ -80,6 +80,10 @@ impl Mirror {
         self.set_bytes(engine, &shader_bytes(value))
     }
 
+    pub fn set_slice<T: Pod>(&mut self, engine: &Engine, values: &[T]) -> BufferBinding<'_> {
+        self.set_bytes(engine, bytemuck::cast_slice(values))
+    }
+
     /// What follows `bytes` in the buffer is zero.
     pub fn set_bytes(&mut self, engine: &Engine, bytes: &[u8]) -> BufferBinding<'_> {
         // Large enough for one element of any array.

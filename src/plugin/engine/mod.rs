@@ -9,6 +9,4 @@ pub(super) use arrays::{GpuArray, Mirror, PagedArray, max_elements};
 pub use kernels::CustomSorter;
 pub(super) use kernels::{Engine, KernelName, SHAPE};
 pub(super) use order::{COUNT_OFFSET, GpuOrder, OrderSpec, Path};
-#[cfg(feature = "draw")]
-pub(super) use recording::Buffers;
-pub(super) use recording::{BindGroups, Recording};
+pub(super) use recording::{BindGroups, Buffers, Recording};

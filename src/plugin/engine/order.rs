@@ -168,6 +168,12 @@ impl GpuOrder {
         }
     }
 
+    /// A word for each id, which the order is done with once it has been recorded.
+    #[cfg(feature = "draw")]
+    pub fn spare(&self) -> &GpuArray {
+        &self.candidates
+    }
+
     /// The words `6, count, 0, 0, 0`.
     pub fn draw_args(&self) -> &wgpu::Buffer {
         self.draw_args.as_ref().expect("a prepared order")

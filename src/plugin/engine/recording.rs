@@ -1,6 +1,11 @@
 //! A frame's GPU work as a list, which becomes one compute pass.
 
-use bevy::{platform::collections::HashMap, prelude::*};
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use bevy::{
+    platform::{collections::HashMap, hash::FixedHasher},
+    prelude::*,
+};
 use wgpu::{BufferBinding, CommandEncoder};
 
 use super::kernels::{Engine, KernelName, SHAPE};
@@ -9,16 +14,46 @@ use crate::gpu::{PreparedSort, compile::Kernel};
 /// By their names in WGSL. A kernel may leave some out.
 pub(crate) type Buffers<'a> = Vec<(&'static str, BufferBinding<'a>)>;
 
-type BindGroupKey = (wgpu::ComputePipeline, Vec<(wgpu::Buffer, u64, Option<wgpu::BufferSize>)>);
-
-/// This frame's bind groups, and last frame's that this frame has not asked for yet.
+/// Those of this frame and the last, by a hash of what they bind.
 #[derive(Resource, Default)]
-pub(crate) struct BindGroups([HashMap<BindGroupKey, wgpu::BindGroup>; 2]);
+pub(crate) struct BindGroups(HashMap<u64, Bound>);
+
+struct Bound {
+    pipeline: wgpu::ComputePipeline,
+    ranges: Vec<(wgpu::Buffer, u64, Option<wgpu::BufferSize>)>,
+    bind_group: wgpu::BindGroup,
+    is_used: bool,
+}
 
 impl BindGroups {
+    /// Finding one allocates and clones nothing, since a frame may have hundreds.
+    fn get(
+        &mut self,
+        device: &wgpu::Device,
+        kernel: &Kernel,
+        buffers: &[(&str, BufferBinding)],
+    ) -> &wgpu::BindGroup {
+        let ranges = || buffers.iter().map(|(_, it)| (it.buffer, it.offset, it.size));
+        let mut hasher = FixedHasher.build_hasher();
+        kernel.pipeline.hash(&mut hasher);
+        ranges().for_each(|range| range.hash(&mut hasher));
+        let bind = || Bound {
+            pipeline: kernel.pipeline.clone(),
+            ranges: ranges().map(|(buffer, offset, size)| (buffer.clone(), offset, size)).collect(),
+            bind_group: kernel.bind(device, buffers),
+            is_used: true,
+        };
+        let bound = self.0.entry(hasher.finish()).or_insert_with(bind);
+        let known = bound.ranges.iter().map(|(buffer, offset, size)| (buffer, *offset, *size));
+        if bound.pipeline != kernel.pipeline || !known.eq(ranges()) {
+            *bound = bind();
+        }
+        bound.is_used = true;
+        &bound.bind_group
+    }
+
     pub fn end_frame(&mut self) {
-        self.0.swap(0, 1);
-        self.0[0].clear();
+        self.0.retain(|_, bound| std::mem::take(&mut bound.is_used));
     }
 }
 
@@ -54,13 +89,7 @@ impl<'a> Recording<'a> {
         buffers: &[(&str, BufferBinding)],
         threads: u32,
     ) {
-        let ranges = buffers.iter().map(|(_, it)| (it.buffer.clone(), it.offset, it.size));
-        let [current, previous] = &mut self.bind_groups.0;
-        let bind_group = (current.entry((kernel.pipeline.clone(), ranges.collect())))
-            .or_insert_with_key(|key| {
-                previous.remove(key).unwrap_or_else(|| kernel.bind(&self.engine.device, buffers))
-            })
-            .clone();
+        let bind_group = self.bind_groups.get(&self.engine.device, kernel, buffers).clone();
         let workgroups = threads.div_ceil(SHAPE.threads);
         let rows =
             workgroups.div_ceil(self.engine.limits.max_compute_workgroups_per_dimension).max(1);

@@ -63,6 +63,11 @@ impl Reaches {
         Self { all: vec![Reach { ball: Ball::EVERYWHERE, keys: 0..=u32::MAX }], ..default() }
     }
 
+    pub fn are_everywhere(&self) -> bool {
+        self.all.first().is_some_and(|reach| reach.ball.radius.is_infinite())
+    }
+
+    /// Unless they [are everywhere](Self::are_everywhere) already.
     pub fn add(&mut self, emitter: &Emitter, view: &View) {
         let Viewpoint { ruler, eye, .. } = view.viewpoint;
         let ball = Ball { offset: emitter.bounds.center_from(eye), radius: emitter.bounds.radius };
@@ -73,7 +78,7 @@ impl Reaches {
             return;
         }
         // One with its own key is sorted at its origin. The margin is for rounding.
-        let origin = Ball { offset: emitter.transform.translation() - eye, radius: 0.0 };
+        let origin = Ball { offset: emitter.translation - eye, radius: 0.0 };
         let sorted = if emitter.source.merges() { ball } else { origin };
         let reach = ruler.steepness() * (sorted.radius + 1e-3 * sorted.offset.length());
         let [far, near] = [-reach, reach]
@@ -83,7 +88,7 @@ impl Reaches {
 
     fn push(&mut self, reach: Reach) {
         let is_full = self.all.len() == MAX_REACHES;
-        match self.all.last_mut().filter(|last| is_full || last.ball.radius.is_infinite()) {
+        match self.all.last_mut().filter(|_| is_full) {
             Some(Reach { ball, keys }) => {
                 *keys = *keys.start().min(reach.keys.start())..=*keys.end().max(reach.keys.end());
                 *ball = ball.with(reach.ball);

@@ -2,7 +2,7 @@
 
 use bevy::prelude::*;
 
-use super::{custom_keys::CustomKeys, placement::placements};
+use super::{custom_keys::CustomKeys, placement::Placements};
 use crate::plugin::{
     engine::{Engine, GpuOrder, KernelName, Mirror, OrderSpec, Recording},
     sources::{
@@ -20,7 +20,7 @@ pub(crate) struct ParticleOrder {
     /// Whether some emitter is missing from it while a kernel compiles.
     pub is_incomplete: bool,
     own_key_order: GpuOrder,
-    placements: Mirror,
+    pub placements: Placements,
     custom_keys: CustomKeys,
 }
 
@@ -33,14 +33,8 @@ fn shared_spec(lengths: Lengths, is_presorted: bool) -> OrderSpec {
 }
 
 /// For the hidden emitters, whether or not there is a camera.
-pub(super) fn warm_up(
-    mut engine: If<ResMut<Engine>>,
-    particles: Res<Particles>,
-    mut warmed: Local<Option<Lengths>>,
-) {
-    if let Some(lengths) = particles.lengths_to_warm.filter(|&it| *warmed != Some(it)) {
-        *warmed = warm(&mut engine, lengths).map(|()| lengths).ok();
-    }
+pub(super) fn warm_up(mut engine: If<ResMut<Engine>>, mut particles: ResMut<Particles>) {
+    particles.roster.lengths_to_warm.take_if(|&mut lengths| warm(&mut engine, lengths).is_ok());
 }
 
 fn warm(engine: &mut Engine, lengths: Lengths) -> Status {
@@ -59,19 +53,22 @@ impl ParticleOrder {
         view: &View,
         particles: &Particles,
         emitters: &Query<&Emitter>,
-    ) {
-        if particles.is_gathered {
-            let emitters =
-                Vec::from_iter(emitters.iter_many(particles.emitters.iter().map(|it| it.follower)));
-            self.placements.set(engine, &placements(&emitters, view));
-            self.custom_keys.prepare(engine, view, particles, &emitters);
-            self.prepare_orders(engine, particles.lengths);
-        } else {
+    ) -> Status {
+        if !particles.is_gathered {
             *self = default();
+            return Ok(());
         }
-    }
-
-    fn prepare_orders(&mut self, engine: &mut Engine, lengths: Lengths) {
+        let admitted = &particles.roster.emitters;
+        self.placements.prepare(
+            engine,
+            emitters.iter_many(admitted.iter().map(|it| it.follower)),
+            view,
+        );
+        let lengths = particles.roster.lengths;
+        match lengths.own_key {
+            0 => self.custom_keys = default(),
+            _ => self.custom_keys.prepare(engine, view, particles),
+        }
         let with_own_keys = own_key_spec(lengths).map(|own_keys| {
             self.own_key_order.prepare(engine, own_keys)?;
             self.order.prepare(engine, shared_spec(lengths, true))
@@ -80,8 +77,9 @@ impl ParticleOrder {
         // While the kernels for own keys compile, the other emitters go on without those.
         if with_own_keys != Some(Ok(())) {
             self.own_key_order = default();
-            _ = self.order.prepare(engine, shared_spec(lengths, false));
+            self.order.prepare(engine, shared_spec(lengths, false))?;
         }
+        with_own_keys.unwrap_or(Ok(()))
     }
 
     pub fn record<'a>(

@@ -1,14 +1,14 @@
 //! How each emitter is sorted in one view.
 
-use bevy::{
-    math::{Affine3A, DVec3},
-    prelude::*,
-};
-use encase::ShaderType;
+use bevy::prelude::*;
+use bytemuck::{Pod, Zeroable};
 
 use crate::{
     key::KeyType,
     plugin::{
+        engine::{Engine, Mirror},
+        keyed_id::KeyedId,
+        lists::emptied,
         ruler::Ruler,
         sources::{
             cameras::View,
@@ -24,8 +24,9 @@ const BY_FIELD: u32 = 3;
 const BY_FUNCTION: u32 = 4;
 
 /// `Placement` in `keys.wgsl`. The default is hidden.
-#[derive(Clone, Copy, Default, ShaderType)]
-pub(super) struct Placement {
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+struct Placement {
     ruler: Ruler,
     anchor: Vec3,
     mode: u32,
@@ -33,30 +34,24 @@ pub(super) struct Placement {
     flip: u32,
     bias: f32,
     origin_key: u32,
+    padding: UVec2,
 }
 
 /// A point in an emitter's space that is next to the eye, and its offset from the eye. Measured from
 /// there, particles near the eye keep their precision, wherever the emitter is.
-fn anchor(world_from_local: Affine3A, eye: Vec3) -> (Vec3, Vec3) {
-    let (exact, eye) = (world_from_local.as_daffine3(), eye.as_dvec3());
-    let to_eye = eye - exact.translation;
-    let has_inverse = exact.matrix3.determinant().is_normal();
+fn anchor(emitter: &Emitter, eye: Vec3) -> (Vec3, Vec3) {
+    let space = emitter.world_from_local;
+    let to_eye = Vec3A::from(eye) - space.translation;
+    let anchor = emitter.local_from_world * to_eye;
     // In a flattened emitter that point is far out, where it would cost more precision than it saves.
-    let helps = |anchor: &DVec3| {
-        (exact.matrix3.abs() * anchor.abs()).length() <= 8.0 * to_eye.length()
-            && anchor.as_vec3().is_finite()
-    };
-    let anchor = has_inverse.then(|| exact.matrix3.inverse() * to_eye).filter(helps);
-    let anchor = anchor.unwrap_or_default().as_vec3();
-    (anchor, (exact.transform_point3(anchor.as_dvec3()) - eye).as_vec3())
+    let helps = (space.matrix3.abs() * anchor.abs()).length() <= 8.0 * to_eye.length();
+    let anchor = if helps && anchor.is_finite() { anchor.into() } else { Vec3::ZERO };
+    (anchor, (space.as_daffine3().transform_point3(anchor.as_dvec3()) - eye.as_dvec3()).as_vec3())
 }
 
-/// By emitter number.
-pub(super) fn placements(emitters: &[&Emitter], view: &View) -> Vec<Placement> {
-    let (camera, eye) = (view.viewpoint.ruler, view.viewpoint.eye);
-    let mut placements = vec![Placement::default()];
-    placements.extend(emitters.iter().map(|emitter| {
-        let source = &emitter.source;
+impl Placement {
+    fn new(emitter: &Emitter, view: &View) -> Self {
+        let (source, camera, eye) = (&emitter.source, view.viewpoint.ruler, view.viewpoint.eye);
         let (mode, ruler) = match source.key {
             _ if !emitter.is_seen_by(&view.viewpoint, &view.layers) => return default(),
             _ if source.merges() => (BY_CAMERA, camera),
@@ -65,35 +60,67 @@ pub(super) fn placements(emitters: &[&Emitter], view: &View) -> Vec<Placement> {
             ParticleKey::Field(_) => (BY_FIELD, camera),
             ParticleKey::Function(_) => (BY_FUNCTION, camera),
         };
-        let (anchor, anchor_offset) = anchor(emitter.world_from_local(), eye);
-        Placement {
+        let (anchor, anchor_offset) = anchor(emitter, eye);
+        Self {
             ruler,
             anchor,
             mode,
             anchor_offset,
             flip: KeyType::Float.flip(source.order),
             bias: source.bias,
-            origin_key: camera.depth_key(emitter.transform.translation() - eye, source.bias),
+            origin_key: camera.depth_key(emitter.translation - eye, source.bias),
+            padding: UVec2::ZERO,
         }
-    }));
-
-    // Emitters at one depth must not share a key, or the sort would leave them mixed.
-    let mut placed: Vec<_> =
-        placements.iter_mut().filter(|placement| placement.mode > BY_CAMERA).collect();
-    placed.sort_by_key(|placement| placement.origin_key);
-    let (mut least, greatest) = (0, u32::MAX - placed.len() as u32);
-    for placement in placed {
-        placement.origin_key = placement.origin_key.min(greatest).max(least);
-        least = placement.origin_key + 1;
     }
-    placements
+}
+
+/// By emitter number.
+#[derive(Default)]
+pub(crate) struct Placements {
+    all: Vec<Placement>,
+    gpu: Mirror,
+}
+
+impl Placements {
+    pub(super) fn prepare<'a>(
+        &mut self,
+        engine: &Engine,
+        emitters: impl Iterator<Item = &'a Emitter>,
+        view: &View,
+    ) {
+        let room = self.all.len();
+        emptied(&mut self.all, room).push(default());
+        self.all.extend(emitters.map(|emitter| Placement::new(emitter, view)));
+
+        // Emitters at one depth must not share a key, or the sort would leave them mixed.
+        let whole = (0..).zip(&self.all).filter(|(_, placement)| placement.mode > BY_CAMERA);
+        let mut whole =
+            Vec::from_iter(whole.map(|(number, it)| KeyedId::new(it.origin_key, number)));
+        KeyedId::sort(&mut whole);
+        let (mut least, greatest) = (0, u32::MAX - whole.len() as u32);
+        for placed in whole {
+            let key = placed.key().min(greatest).max(least);
+            (self.all[placed.id() as usize].origin_key, least) = (key, key + 1);
+        }
+        self.gpu.set_slice(engine, &self.all);
+    }
+
+    /// For each emitter of the roster, whether the view sees it.
+    #[cfg(feature = "draw")]
+    pub fn are_seen(&self) -> impl Iterator<Item = bool> {
+        self.all.iter().skip(1).map(|placement| placement.mode >= BY_CAMERA)
+    }
+
+    pub(super) fn binding(&self) -> wgpu::BufferBinding<'_> {
+        self.gpu.binding()
+    }
 }
 
 #[test]
 fn structs_match_their_twins() {
     use crate::twins::assert_twins;
     assert_twins!(
-        encase Placement { ruler, anchor, mode, anchor_offset, flip, bias, origin_key } == "Placement"
+        pod Placement { ruler, anchor, mode, anchor_offset, flip, bias, origin_key } == "Placement"
             in "kernels/particles/keys.wgsl"
     );
 }

@@ -1,6 +1,6 @@
 //! The cameras' orders, as users' render code gets them.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use bevy::{
     ecs::entity::EntityHashMap,
@@ -54,7 +54,7 @@ pub(crate) fn finish(render_app: &mut SubApp) {
 #[derive(Resource, Default)]
 pub struct SortedIndices {
     views: EntityHashMap<[Result<SortedIds, NoOrder>; 2]>,
-    particle_ids: EntityHashMap<Range<u32>>,
+    particle_ids: Arc<EntityHashMap<Range<u32>>>,
     errors: Errors,
 }
 
@@ -143,13 +143,12 @@ fn ids_of(order: Option<&GpuOrder>, is_empty: bool) -> Result<SortedIds, NoOrder
 fn publish(
     mut sorted: ResMut<SortedIndices>,
     views: Query<(&View, &ViewOrders)>,
-    followers: Query<&Follower>,
     emitters: Query<&Emitter>,
     engine: Option<Res<Engine>>,
     (table, particles, problems): (Res<EntityTable>, Res<Particles>, Res<Problems>),
 ) {
     let has_particles = match engine {
-        Some(_) => particles.is_incomplete || !particles.emitters.is_empty(),
+        Some(_) => particles.is_incomplete || !particles.roster.emitters.is_empty(),
         None => emitters.iter().any(|emitter| !emitter.is_hidden),
     };
     let orders = |orders: &ViewOrders| {
@@ -160,8 +159,6 @@ fn publish(
         ]
     };
     sorted.views = views.iter().map(|(view, it)| (view.camera, orders(it))).collect();
-    let source = |follower| followers.get(follower).expect("an emitter's follower").0;
-    sorted.particle_ids =
-        particles.emitters.iter().map(|it| (source(it.follower), it.ids.clone())).collect();
+    sorted.particle_ids = particles.roster.ids.clone();
     sorted.errors.clone_from(&problems.current);
 }

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::plugin::{
     engine::{Engine, Mirror},
+    errors::Problems,
     schedule::Prepare,
     sources::{
         cameras::View,
@@ -25,8 +26,8 @@ pub(crate) struct ViewOrders {
 
 pub(crate) fn finish(render_app: &mut SubApp) {
     render_app.world_mut().register_required_components::<View, ViewOrders>();
-    let systems =
-        (prepare.run_if(any_with_component::<View>), warm_up.run_if(any_with_component::<Emitter>));
+    let is_cold = |particles: Res<Particles>| particles.roster.lengths_to_warm.is_some();
+    let systems = (prepare.run_if(any_with_component::<View>), warm_up.run_if(is_cold));
     render_app.add_systems(Render, systems.chain().in_set(Prepare::Views));
 }
 
@@ -36,10 +37,12 @@ fn prepare(
     table: Res<EntityTable>,
     particles: Res<Particles>,
     emitters: Query<&Emitter>,
+    mut problems: ResMut<Problems>,
 ) {
     for (view, mut orders) in &mut views {
         orders.viewpoint.set(&engine, &view.viewpoint);
         orders.entities.prepare(&mut engine, view, &table);
-        orders.particles.prepare(&mut engine, view, &particles, &emitters);
+        let status = orders.particles.prepare(&mut engine, view, &particles, &emitters);
+        particles.report(&mut problems, &status);
     }
 }

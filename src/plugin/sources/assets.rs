@@ -1,6 +1,7 @@
 //! Users' shaders, and their buffers as the GPU has them.
 
 use bevy::{
+    platform::collections::HashSet,
     prelude::*,
     render::{
         render_asset::RenderAssets,
@@ -40,4 +41,16 @@ pub(crate) fn loaded_with_word<'a>(
     input: &Option<(Handle<ShaderBuffer>, u32)>,
 ) -> Status<Option<(&'a wgpu::Buffer, u32)>> {
     input.as_ref().map(|(handle, word)| Ok((loaded(assets, handle)?, *word))).transpose()
+}
+
+/// The assets that have come, changed or gone.
+pub(crate) fn touched_assets<A: Asset>(
+    events: &mut MessageReader<AssetEvent<A>>,
+) -> HashSet<AssetId<A>> {
+    use AssetEvent::*;
+    let ids = events.read().filter_map(|event| match *event {
+        Added { id } | Modified { id } | Removed { id } | Unused { id } => Some(id),
+        LoadedWithDependencies { .. } => None,
+    });
+    ids.collect()
 }

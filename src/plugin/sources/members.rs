@@ -35,6 +35,7 @@ pub(crate) fn finish(render_app: &mut SubApp) {
         .before(collect_gpu_culled_meshes);
     render_app.world_mut().register_required_components::<View, Members>();
     render_app
+        .init_resource::<adapter::MeshDrawFunction>()
         .add_systems(ExtractSchedule, give_back.in_set(DirtySpecializationSystems::CheckForChanges))
         .add_systems(Render, show_to_new_views.in_set(RenderSystems::PrepareMeshes))
         .add_systems(

@@ -20,6 +20,7 @@ use bevy::{
 use bytemuck::Zeroable;
 
 use super::{
+    assets::touched_assets,
     bounds::{Audience, Bounds, HAS_SORT_POINT, ShownRange, SortPoint},
     ids::{Ids, SortId},
     roll::watch_placed,
@@ -273,13 +274,7 @@ pub(crate) fn extract_entities(
     table.renew_ids(&touched, &world);
     touched.extend(removals.read());
 
-    for event in mesh_events.read() {
-        if let AssetEvent::Added { id } | AssetEvent::Modified { id } | AssetEvent::Removed { id } =
-            event
-        {
-            table.mesh_centers.remove(id);
-        }
-    }
+    touched_assets(&mut mesh_events).iter().for_each(|id| _ = table.mesh_centers.remove(id));
     // Starting over also drops the audiences that are no longer in use.
     let starts_over = turns.is_none() || table.audiences.len() > 2 * length as usize + 64;
     if starts_over {

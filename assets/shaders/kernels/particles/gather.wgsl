@@ -2,7 +2,6 @@
 // A particle's id comes from its index in its buffer, not from its place in the alive list.
 
 #import bevy_gpu_sort::common::particle::{Detail, Look, NO_DETAIL, TURN, pack_detail, pack_halves, steps_per_frame}
-#import bevy_gpu_sort::kernels::particles::inputs::input_word
 #import bevy_gpu_sort::workgroup::thread::THREADS
 
 const ABSENT: u32 = 0xffffffffu;
@@ -12,55 +11,12 @@ const UNDRAWN: u32 = 0u;
 const QUADS: u32 = 1u;
 const MESHES: u32 = 2u;
 
-// Offsets and strides are in words.
-struct Emitter {
-    tint: vec4<f32>,
-    // Which inputs hold the particles, the alive list and the count.
-    inputs: vec3<u32>,
-    shape: u32,
-    scale: vec3<f32>,
-    // To cull by, except for quads.
-    radius: f32,
-    // Counts from 1: `owners` has 0 for a dead particle.
-    number: u32,
-    first_workgroup: u32,
-    first_id: u32,
-    first_detail: u32,
-    capacity: u32,
-    first_word: u32,
-    stride: u32,
-    position_offset: u32,
-    color_offset: u32,
-    size_offset: u32,
-    size_axes: u32,
-    rotation_offset: u32,
-    velocity_offset: u32,
-    // What a velocity is multiplied by, and at most in world space.
-    stretch: vec2<f32>,
-    frame_offset: u32,
-    frames: u32,
-    field_offset: u32,
-    alive_offset: u32,
-    count_offset: u32,
-    max_count: u32,
-}
+alias Input = u32;
 
-// The range of `emitters` that this dispatch serves.
-@group(0) @binding(0) var<uniform> batch: vec2<u32>;
-@group(0) @binding(1) var<storage, read> emitters: array<Emitter>;
 @group(0) @binding(2) var<storage, read_write> owners: array<u32>;
 // A centre in the emitter's space, and a radius in the world's.
 @group(0) @binding(3) var<storage, read_write> spheres: array<vec4<f32>>;
 @group(0) @binding(4) var<storage, read_write> looks: array<Look>;
-
-fn emitter_of(workgroup: u32) -> Emitter {
-    var range = batch;
-    while range.y - range.x > 1u {
-        let middle = (range.x + range.y) / 2u;
-        range = select(vec2(range.x, middle), vec2(middle, range.y), emitters[middle].first_workgroup <= workgroup);
-    }
-    return emitters[range.x];
-}
 
 struct Particle {
     input: u32,
@@ -68,7 +24,7 @@ struct Particle {
 }
 
 fn read_float(particle: Particle, offset: u32) -> f32 {
-    return bitcast<f32>(input_word(particle.input, particle.first_word + offset));
+    return bitcast<f32>(read_input(particle.input, particle.first_word + offset));
 }
 
 fn read_vec3(particle: Particle, offset: u32) -> vec3<f32> {
@@ -111,12 +67,12 @@ fn size_of(emitter: Emitter, particle: Particle) -> vec3<f32> {
 fn gather(emitter: Emitter, entry: u32) {
     var index = entry;
     if emitter.alive_offset != ABSENT {
-        index = input_word(emitter.inputs.y, emitter.alive_offset + entry);
+        index = read_input(input_of(emitter, ALIVE), emitter.alive_offset + entry);
     }
     if index >= emitter.capacity {
         return;
     }
-    let particle = Particle(emitter.inputs.x, emitter.first_word + index * emitter.stride);
+    let particle = Particle(input_of(emitter, PARTICLES), emitter.first_word + index * emitter.stride);
     let position = read_vec3(particle, emitter.position_offset);
     let id = emitter.first_id + index;
     owners[id] = emitter.number;
@@ -147,7 +103,7 @@ fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) wor
     let emitter = emitter_of(number);
     var count = emitter.max_count;
     if emitter.count_offset != ABSENT {
-        count = min(count, input_word(emitter.inputs.z, emitter.count_offset));
+        count = min(count, read_input(input_of(emitter, COUNT), emitter.count_offset));
     }
     let entry = (number - emitter.first_workgroup) * THREADS + thread;
     if entry < count {

@@ -16,7 +16,7 @@ use bevy::{
         texture::GpuImage,
     },
 };
-use encase::ShaderType;
+use bytemuck::{Pod, Zeroable};
 use wgpu::{TextureUsages, VertexFormat, util::DeviceExt};
 
 use super::packing::{Extent, pack};
@@ -25,7 +25,8 @@ use super::packing::{Extent, pack};
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba16Float;
 
 /// `Image` in `bindings.wgsl`: where a texture is, and how its own sampler would filter it.
-#[derive(Clone, Copy, Default, ShaderType)]
+#[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub(super) struct AtlasImage {
     corner: Vec2,
     size: Vec2,
@@ -33,6 +34,15 @@ pub(super) struct AtlasImage {
     levels: u32,
     /// A bit each for magnifying, minifying, and between levels.
     nearest: u32,
+}
+
+impl AtlasImage {
+    pub fn filtered_by(self, sampler: &ImageSamplerDescriptor) -> Self {
+        let filters = (0..).zip([sampler.mag_filter, sampler.min_filter, sampler.mipmap_filter]);
+        let nearest =
+            filters.map(|(bit, filter)| u32::from(filter == ImageFilterMode::Nearest) << bit).sum();
+        Self { lod_clamp: vec2(sampler.lod_min_clamp, sampler.lod_max_clamp), nearest, ..self }
+    }
 }
 
 #[derive(Resource)]
@@ -147,22 +157,19 @@ impl Atlas {
         Some(&self.sheet.as_ref()?.bind_group)
     }
 
-    /// For one of the images that were prepared.
-    pub fn image(&self, id: AssetId<Image>, sampler: &ImageSamplerDescriptor) -> AtlasImage {
-        let sheet = self.sheet.as_ref().expect("a prepared atlas");
-        let (slot, filters) =
-            (&sheet.slots[&id], [sampler.mag_filter, sampler.min_filter, sampler.mipmap_filter]);
-        let Extent { size, levels } = slot.extent.coarser(sheet.coarseness);
-        AtlasImage {
-            corner: slot.corner.as_vec2() + 1.0,
-            size: size.as_vec2(),
-            lod_clamp: vec2(sampler.lod_min_clamp, sampler.lod_max_clamp),
-            levels,
-            nearest: (0..)
-                .zip(filters)
-                .map(|(bit, filter)| u32::from(filter == ImageFilterMode::Nearest) << bit)
-                .sum(),
-        }
+    /// Where one of the images that were prepared is.
+    pub fn image(&self, id: Option<AssetId<Image>>) -> AtlasImage {
+        let image = self.sheet.as_ref().zip(id).and_then(|(sheet, id)| {
+            let slot = sheet.slots.get(&id)?;
+            let Extent { size, levels } = slot.extent.coarser(sheet.coarseness);
+            Some(AtlasImage {
+                corner: slot.corner.as_vec2() + 1.0,
+                size: size.as_vec2(),
+                levels,
+                ..default()
+            })
+        });
+        image.unwrap_or_default()
     }
 }
 

@@ -15,7 +15,10 @@ use bevy::{
 };
 pub(crate) use view::ParticleLanes;
 
-use crate::plugin::{schedule::Prepare, sources::particles::Emitter};
+use crate::plugin::{
+    schedule::Prepare,
+    sources::particles::{Emitter, has_or_had_emitters},
+};
 
 /// `shaders` are by their paths.
 pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Handle<Shader>>) {
@@ -23,8 +26,6 @@ pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
         commands.insert_resource(pipelines::Pipelines::new(&shaders));
         commands.insert_resource(atlas::Atlas::new(&shaders));
     };
-    // The last emitter's going frees what it used.
-    let had_emitters = any_with_component::<Emitter>.or_else(any_component_removed::<Emitter>);
     let bind = view::bind
         .run_if(any_with_component::<Emitter>)
         .after(bevy::pbr::prepare_material_bind_groups);
@@ -33,7 +34,10 @@ pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
         .add_systems(RenderStartup, start)
         .add_systems(
             Render,
-            (styles::prepare, view::prepare).chain().run_if(had_emitters).in_set(Prepare::Lanes),
+            (styles::prepare, view::prepare)
+                .chain()
+                .run_if(has_or_had_emitters)
+                .in_set(Prepare::Lanes),
         )
         .add_systems(Render, bind.in_set(RenderSystems::PrepareBindGroups))
         .add_systems(Core3d, atlas::copy.run_if(atlas::has_copies).before(Core3dSystems::MainPass));

@@ -52,8 +52,6 @@ pub(super) struct Rounds {
     emitter_lanes: Mirror,
     /// See [`Source::Entities`].
     picked: GpuOrder,
-    /// The particle that each of those ranks stands for.
-    pub picked_ids: GpuArray,
     /// With several lanes, the ranks at which the order goes back to an earlier one.
     turns: GpuOrder,
     params: Mirror,
@@ -97,7 +95,6 @@ impl Rounds {
         }
         self.length = length;
         self.emitter_lanes.set_bytes(engine, bytemuck::cast_slice(emitter_lanes));
-        self.picked_ids.fit(engine, length, size_of::<u32>());
         self.sliced.get_or_insert_with(|| Arc::new(Gauge::new(&engine.device)));
         Ok(())
     }
@@ -115,6 +112,11 @@ impl Rounds {
         self.params.set(engine, &Params { parts, rounds });
         self.starts.fit(engine, self.count + 1, size_of::<u32>());
         rounds
+    }
+
+    /// The particle that each picked rank stands for.
+    pub fn picked_ids(&self) -> &GpuArray {
+        self.picked.spare()
     }
 
     /// As of a few frames ago.
@@ -142,7 +144,7 @@ impl Rounds {
         buffers.extend(self.picked.named(["picked_lanes", "picked_ranks", "picked_args"]));
         buffers.extend(self.turns.named_or_empty(["turn_keys", "turn_ranks", "turn_args"], engine));
         buffers.extend([
-            ("picked_ids", self.picked_ids.binding()),
+            ("picked_ids", self.picked_ids().binding()),
             ("params", self.params.binding()),
             ("starts", self.starts.binding()),
             ("sliced_parts", gauge.counter.as_entire_buffer_binding()),

@@ -3,7 +3,6 @@
 use bevy::{
     asset::UntypedAssetId,
     image::ImageSampler,
-    platform::collections::HashMap,
     prelude::*,
     render::{
         render_asset::{ExtractedAssets, RenderAssets},
@@ -12,18 +11,20 @@ use bevy::{
         texture::GpuImage,
     },
 };
-use encase::ShaderType;
+use bytemuck::{Pod, Zeroable};
 
 use super::{
     atlas::{Atlas, AtlasImage},
     pipelines,
 };
 use crate::plugin::{
-    adapter::EmitterRecords,
+    adapter::{EmitterRecords, Record},
     diagnostics::Counts,
-    engine::{Engine, Mirror},
+    engine::{Engine, PagedArray},
     followers::Follower,
-    sources::particles::{BillboardBlend, Drawing, Emitter, Facing, Particles, Surface},
+    sources::particles::{
+        Admitted, BillboardBlend, DrawKind, Drawing, Emitter, Facing, Particles, Surface,
+    },
     status::Unready,
 };
 
@@ -34,7 +35,8 @@ const AXIS: u32 = 2;
 const VELOCITY: u32 = 3;
 
 /// `Style` in `bindings.wgsl`.
-#[derive(Default, ShaderType)]
+#[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub(super) struct Style {
     axis: Vec3,
     facing: u32,
@@ -49,16 +51,47 @@ pub(super) struct Style {
     image: AtlasImage,
 }
 
-/// Both are by emitter number.
-#[derive(Resource, Default)]
-pub(crate) struct Styles {
-    pub(super) records: Mirror,
-    pub(super) styles: Mirror,
+impl Style {
+    fn new(emitter: &Emitter, drawing: &Drawing, admitted: &Admitted, image: AtlasImage) -> Self {
+        let look = &drawing.look;
+        let (facing, axis) = match look.facing {
+            _ if look.stretch.is_some() => (VELOCITY, Dir3::Y),
+            Facing::Plane => (PLANE, Dir3::Y),
+            Facing::Position => (POSITION, Dir3::Y),
+            Facing::Axis(axis) => (AXIS, axis),
+        };
+        Self {
+            axis: *axis,
+            facing,
+            translation: emitter.translation,
+            soft: look.soft,
+            grid: look.flipbook.map_or(UVec2::ONE, |(grid, _)| grid),
+            fade: look.fade,
+            first_id: admitted.ids.start,
+            first_index: admitted.first_index,
+            first_detail: admitted.first_detail,
+            is_additive: (drawing.blend == BillboardBlend::Add).into(),
+            image,
+        }
+    }
 }
 
-impl Drawing {
+#[derive(Resource, Default)]
+pub(crate) struct Styles {
+    /// Both are by emitter number.
+    pub(super) records: PagedArray<Record>,
+    pub(super) styles: PagedArray<Style>,
+    /// By kind, where its material is in its bind group and its texture in the atlas.
+    whereabouts: Vec<(u32, AtlasImage)>,
+}
+
+impl DrawKind {
     pub(super) fn material(&self) -> Option<UntypedAssetId> {
         if let Surface::Material(material) = self.surface { Some(material) } else { None }
+    }
+
+    fn texture(&self) -> Option<AssetId<Image>> {
+        if let Surface::Billboard(texture) = self.surface { Some(texture) } else { None }
     }
 }
 
@@ -70,74 +103,51 @@ pub(super) fn prepare(
     default_sampler: Res<DefaultImageSamplerDescriptor>,
     (device, cache, records): (Res<RenderDevice>, Res<PipelineCache>, EmitterRecords),
 ) {
-    let admitted = particles.emitters.iter().map(|admitted| admitted.follower);
-    let (mut textures, mut draws_any) = (HashMap::new(), false);
-    for (_, emitter) in
-        emitters.iter_many(admitted.clone().chain(particles.to_warm.iter().copied()))
-    {
-        draws_any |= emitter.drawing.is_some();
-        if let Some(Drawing { surface: Surface::Billboard { texture, .. }, .. }) = emitter.drawing {
-            textures.extend(images.get(texture).map(|image| (texture, image)));
-        }
-    }
-    let copier = atlas.prepare(&textures, &new_images.modified, &device, &cache);
+    let (roster, kinds) = (&particles.roster, particles.roster.kinds.iter().map(|(kind, _)| kind));
+    let textures =
+        kinds.clone().filter_map(|kind| Some((kind.texture()?, images.get(kind.texture()?)?)));
+    let copier = atlas.prepare(&textures.collect(), &new_images.modified, &device, &cache);
     counts.is_compiling |=
         copier.is_some_and(|it| pipelines::status(it, &cache) == Err(Unready::Compiling));
-    if !draws_any {
+    if roster.kinds.is_empty() {
         *styles = default();
         return;
     }
 
-    let nobody =
-        || (records.record(Entity::PLACEHOLDER, default(), None, false, 0), Style::default());
-    let described = particles.emitters.iter().zip(emitters.iter_many(admitted)).map(
-        |(admitted, (source, emitter))| {
-            let Some(drawing @ Drawing { look, surface, receives_shadows, tag }) = &emitter.drawing
-            else {
-                return nobody();
-            };
-            let (facing, axis) = match look.facing {
-                _ if look.stretch.is_some() => (VELOCITY, Dir3::Y),
-                Facing::Plane => (PLANE, Dir3::Y),
-                Facing::Position => (POSITION, Dir3::Y),
-                Facing::Axis(axis) => (AXIS, axis),
-            };
-            let [first_index, first_detail] = admitted.first_index_and_detail;
-            let mut style = Style {
-                axis: *axis,
-                facing,
-                translation: emitter.transform.translation(),
-                soft: look.soft,
-                grid: look.flipbook.map_or(UVec2::ONE, |(grid, _)| grid),
-                fade: look.fade,
-                first_id: admitted.ids.start,
-                first_index,
-                first_detail,
-                ..default()
-            };
-            if let Surface::Billboard { texture, sampler, blend, .. } = surface {
-                let sampler = if let ImageSampler::Descriptor(own) = sampler {
-                    own
-                } else {
-                    &default_sampler.0
-                };
-                style.image = atlas.image(*texture, sampler);
-                style.is_additive = (*blend == BillboardBlend::Add).into();
-            }
-            (
-                records.record(
-                    source.0,
-                    emitter.world_from_local(),
-                    drawing.material(),
-                    *receives_shadows,
-                    *tag,
-                ),
-                style,
-            )
-        },
-    );
-    let (all_records, all_styles): (Vec<_>, Vec<_>) =
-        [nobody()].into_iter().chain(described).unzip();
-    styles.records.set(&engine, &all_records);
-    styles.styles.set(&engine, &all_styles);
+    let locate = |kind: &DrawKind| (records.slot(kind.material()), atlas.image(kind.texture()));
+    let before = std::mem::replace(&mut styles.whereabouts, kinds.clone().map(locate).collect());
+    let has_moved = |(number, kind): (usize, &DrawKind)| {
+        kind.fades || before.get(number) != styles.whereabouts.get(number)
+    };
+    let have_moved = Vec::from_iter(kinds.enumerate().map(has_moved));
+    let mut outdated = particles.changed.clone();
+    if have_moved.contains(&true) && outdated.len() < roster.emitters.len() {
+        let has_moved =
+            |&index: &usize| roster.emitters[index].kind.is_some_and(|kind| have_moved[kind]);
+        outdated.extend((0..roster.emitters.len()).filter(has_moved));
+    }
+
+    for index in outdated {
+        let admitted = &roster.emitters[index];
+        let (source, emitter) = emitters.get(admitted.follower).expect("a follower");
+        let Some((drawing, kind)) = emitter.drawing.as_ref().zip(admitted.kind) else { continue };
+        let (number, (slot, image)) = (index as u32 + 1, styles.whereabouts[kind]);
+        let image = image.filtered_by(match &drawing.sampler {
+            ImageSampler::Descriptor(own) => own,
+            ImageSampler::Default => &default_sampler.0,
+        });
+        styles.styles.set(number, Style::new(emitter, drawing, admitted, image));
+        let fading = drawing.kind.fades.then_some(source.0);
+        let record = records.record(
+            emitter.world_from_local,
+            slot,
+            fading,
+            drawing.receives_shadows,
+            drawing.tag,
+        );
+        styles.records.set(number, record);
+    }
+    let length = roster.emitters.len() as u32 + 1;
+    styles.records.upload(&engine, length);
+    styles.styles.upload(&engine, length);
 }

@@ -10,26 +10,22 @@ use bevy::{
 };
 
 use super::{atlas::Atlas, pipelines::Pipelines, rounds::Rounds, styles::Styles};
-use crate::{
-    SortError,
-    plugin::{
-        adapter::{EmitterRecords, Form, Geometry, MaterialPipelines, MeshAssets},
-        diagnostics::Counts,
-        engine::{Engine, GpuOrder, Recording},
-        errors::Problems,
-        followers::Follower,
-        lanes::{
-            cuts::Cuts,
-            lane::{Lane, Lanes, Shape, Source},
-            reach::Reaches,
-        },
-        orders::ViewOrders,
-        sources::{
-            cameras::View,
-            particles::{Drawing, Emitter, Particles, look},
-        },
-        status::{Status, Unready},
+use crate::plugin::{
+    adapter::{Form, Geometry, MaterialPipelines, MeshAssets},
+    diagnostics::Counts,
+    engine::{Engine, GpuOrder, Recording},
+    errors::Problems,
+    lanes::{
+        cuts::Cuts,
+        lane::{Lane, Lanes, Shape, Source},
+        reach::Reaches,
     },
+    orders::ViewOrders,
+    sources::{
+        cameras::View,
+        particles::{DrawKind, Emitter, Particles, look},
+    },
+    status::{Status, Unready},
 };
 
 /// What emitters must agree in to share a lane, and any one of their materials.
@@ -68,52 +64,56 @@ pub(super) fn prepare(
         ResMut<Problems>,
     ),
     mut views: Query<(&View, &ViewOrders, &mut ParticleLanes)>,
-    (particles, emitters): (Res<Particles>, Query<(&Follower, &Emitter)>),
-    (bevy, assets, records, cache): (
-        MaterialPipelines,
-        MeshAssets,
-        EmitterRecords,
-        Res<PipelineCache>,
-    ),
+    (particles, emitters): (Res<Particles>, Query<&Emitter>),
+    (bevy, assets, cache): (MaterialPipelines, MeshAssets, Res<PipelineCache>),
 ) {
+    let roster = &particles.roster;
     for (view, orders, lanes) in &mut views {
-        let (mut billboards, mut draws_any) = (None, false);
-        let mut brush_of = |&Follower(entity): &Follower, drawing: &Drawing| {
+        let mut billboards = None;
+        // What is hidden or out of sight compiles too, to be drawn at once when it shows.
+        let brush_of = |(kind, sources): &(DrawKind, Vec<Entity>)| {
             let mut find = || {
-                let (form, material) = (form_of(drawing), drawing.material());
-                let key = bevy.key(view.camera, material, form, records.fades_with_range(entity));
+                let (form, material) = (form_of(kind), kind.material());
+                let key = bevy.key(view.camera, material, form, kind.fades);
                 let pipeline =
                     pipelines.get(key.ok_or(Unready::Loading)?, material, &bevy, &cache)?;
                 let material_group = material.and_then(|material| assets.material_group(material));
                 Ok(Brush { pipeline, form, material_group, material })
             };
-            let brush: Status<_> = match drawing.material() {
+            let brush: Status<_> = match kind.material() {
                 None => billboards.get_or_insert_with(find).clone(),
                 Some(_) => find(),
             };
-            if drawing.look.soft > 0.0 && !bevy.has_depth_prepass(view.camera) {
-                let cure = "soft edges need depth; give the camera `DepthPrepass`";
-                problems.report(entity, "ParticleLook", SortError::BadSetup(cure.into()));
+            if kind.is_soft && !bevy.has_depth_prepass(view.camera) {
+                problems.advise(
+                    sources.iter().copied(),
+                    "ParticleLook",
+                    "soft edges need depth; give the camera `DepthPrepass`",
+                );
             }
-            draws_any = true;
+            if let Err(Unready::Failed(error)) = &brush {
+                sources
+                    .iter()
+                    .for_each(|&source| problems.report(source, "MeshMaterial3d", error.clone()));
+            }
             counts.is_compiling |= brush == Err(Unready::Compiling);
-            problems.note(entity, "MeshMaterial3d", brush).ok()
+            brush.ok()
         };
-        // What is hidden or out of sight compiles too, to be drawn at once when it shows.
-        for (source, emitter) in emitters.iter_many(&particles.to_warm) {
-            emitter.drawing.iter().for_each(|drawing| _ = brush_of(source, drawing));
-        }
+        let brushes = Vec::from_iter(roster.kinds.iter().map(brush_of));
+        let draws_any = !brushes.is_empty();
 
         let lanes = lanes.into_inner();
         (lanes.lanes.all, lanes.brushes, lanes.reaches) = default();
-        let (mut emitter_lanes, mut is_whole) = (vec![0], true);
-        for (source, emitter) in emitters.iter_many(particles.emitters.iter().map(|it| it.follower))
+        let (mut emitter_lanes, mut kind_lanes, mut is_whole) =
+            (vec![0], vec![None; brushes.len()], true);
+        for (admitted, is_seen) in
+            roster.emitters.iter().zip(orders.particles.placements.are_seen())
         {
-            let brush = emitter.drawing.as_ref().and_then(|drawing| brush_of(source, drawing));
-            let is_seen = emitter.is_seen_by(&view.viewpoint, &view.layers);
-            let lane = brush.filter(|_| is_seen).and_then(|brush| lanes.lane_for(brush, &assets));
-            if lane.is_some() {
-                lanes.reaches.add(emitter, view);
+            let lane = admitted.kind.filter(|_| is_seen).and_then(|kind| {
+                *kind_lanes[kind].get_or_insert_with(|| lanes.lane_for(brushes[kind]?, &assets))
+            });
+            if lane.is_some() && !lanes.reaches.are_everywhere() {
+                lanes.reaches.add(emitters.get(admitted.follower).expect("a follower"), view);
             }
             is_whole &= !is_seen || lane == Some(1);
             emitter_lanes.push(lane.unwrap_or(0));
@@ -127,12 +127,7 @@ pub(super) fn prepare(
             false => {
                 let rounds = lanes.rounds.get_or_insert_default();
                 rounds
-                    .prepare(
-                        &mut engine,
-                        &emitter_lanes,
-                        lanes.brushes.len(),
-                        particles.lengths.all,
-                    )
+                    .prepare(&mut engine, &emitter_lanes, lanes.brushes.len(), roster.lengths.all)
                     .is_ok()
             }
         };
@@ -143,8 +138,8 @@ pub(super) fn prepare(
     }
 }
 
-fn form_of(drawing: &Drawing) -> Form {
-    match &drawing.look.shape {
+fn form_of(kind: &DrawKind) -> Form {
+    match &kind.shape {
         look::Shape::Quads => Form::Quad,
         look::Shape::Meshes(mesh) => Form::Mesh(mesh.id()),
         &look::Shape::Custom(vertices) => Form::Custom(vertices),
@@ -212,7 +207,7 @@ pub(super) fn bind(
 ) {
     for (orders, lanes) in views.iter_mut().filter(|(_, lanes)| !lanes.brushes.is_empty()) {
         let ParticleLanes { lanes, brushes, rounds, bind_group, .. } = lanes.into_inner();
-        let ids = rounds.as_ref().map_or(&orders.particles.order.ids, |rounds| &rounds.picked_ids);
+        let ids = rounds.as_ref().map_or(&orders.particles.order.ids, Rounds::picked_ids);
         let [ids, owners, spheres, looks] =
             [ids, &particles.owners, &particles.spheres, &particles.looks].map(|it| it.buffer());
         let buffers = [

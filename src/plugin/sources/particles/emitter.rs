@@ -10,11 +10,11 @@ use bevy::{
     prelude::*,
     render::{render_asset::RenderAssets, storage::GpuShaderBuffer, texture::GpuImage},
 };
-use wgpu::BufferBinding;
 
 use super::{
+    batches::{Input, MANY_INPUTS, has_many_inputs},
     layout::GpuEmitter,
-    look::{BillboardBlend, ParticleLook},
+    look::{BillboardBlend, ParticleLook, Shape},
     source::ParticleSource,
 };
 use crate::{
@@ -36,7 +36,11 @@ use crate::{
 pub(crate) struct Emitter {
     pub source: ParticleSource,
     pub drawing: Option<Drawing>,
-    pub transform: GlobalTransform,
+    pub translation: Vec3,
+    /// Of the particles' positions.
+    pub world_from_local: Affine3A,
+    /// Of directions. It is not finite for a flattened emitter.
+    pub local_from_world: Mat3A,
     pub is_hidden: bool,
     /// Around all its particles. Without an `Aabb`, the radius is `f32::MAX`.
     pub bounds: Bounds,
@@ -48,56 +52,73 @@ pub(crate) struct Emitter {
 #[cfg_attr(not(feature = "draw"), expect(dead_code, reason = "only lanes read all of it"))]
 pub(crate) struct Drawing {
     pub look: ParticleLook,
-    pub surface: Surface,
+    pub kind: DrawKind,
+    /// For billboards.
+    pub sampler: ImageSampler,
+    pub tint: LinearRgba,
+    pub blend: BillboardBlend,
     pub receives_shadows: bool,
     pub tag: u32,
 }
 
-#[cfg_attr(not(feature = "draw"), expect(dead_code, reason = "only lanes read all of it"))]
+/// What decides which pipeline and assets draw an emitter. Many share theirs.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct DrawKind {
+    pub surface: Surface,
+    pub shape: Shape,
+    pub is_soft: bool,
+    /// Whether it has a `VisibilityRange` that dithers.
+    pub fades: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Surface {
-    Billboard {
-        texture: AssetId<Image>,
-        sampler: ImageSampler,
-        tint: LinearRgba,
-        blend: BillboardBlend,
-    },
+    Billboard(AssetId<Image>),
     Material(UntypedAssetId),
 }
 
-/// A key function, ready to be asked.
-pub(crate) struct CustomKey {
-    pub kernel: Arc<Kernel>,
-    /// The particles, and how many bytes of them there are to the end of the emitter's range.
-    pub buffer: (wgpu::Buffer, Option<wgpu::BufferSize>),
-    pub first_particle: u32,
+/// An emitter whose buffers are as it says.
+pub(super) struct Checked {
+    pub gpu: GpuEmitter,
+    pub footprint: Footprint,
 }
 
-/// An emitter whose buffers are as it says.
-pub(super) struct Checked<'a> {
-    pub gpu: GpuEmitter,
+/// What ids and batches depend on. Other changes to an emitter leave all the others alone.
+#[derive(PartialEq)]
+pub(super) struct Footprint {
     /// The particles, the alive list and the count, each as far as the emitter reads it.
-    pub inputs: [Option<BufferBinding<'a>>; 3],
-    pub custom_key: Option<CustomKey>,
+    pub inputs: [Option<Input>; 3],
+    pub capacity: u32,
+    pub max_count: u32,
+    pub key_function: Option<Arc<Kernel>>,
+    pub kind: Option<DrawKind>,
+    pub merges: bool,
+    pub has_details: bool,
+    pub is_hidden: bool,
 }
 
 impl Emitter {
-    pub(super) fn check<'a>(
+    pub(super) fn check(
         &self,
         engine: &mut Engine,
-        buffers: &'a RenderAssets<GpuShaderBuffer>,
+        buffers: &RenderAssets<GpuShaderBuffer>,
         images: &RenderAssets<GpuImage>,
-    ) -> Status<Checked<'a>> {
-        let source = &self.source;
-        let mut gpu = GpuEmitter::new(source, self.look(), self.tint(), self.world_from_local())?;
+    ) -> Status<Checked> {
+        let (source, drawing) = (&self.source, self.drawing.as_ref());
+        let (look, tint) =
+            (drawing.map(|it| &it.look), drawing.map_or(LinearRgba::WHITE, |it| it.tint));
+        let mut gpu = GpuEmitter::new(source, look, tint, self.world_from_local)?;
         let (particles, [alive, count]) = source.buffers(buffers)?;
-        if let Some(Drawing { surface: Surface::Billboard { texture, sampler, .. }, .. }) =
-            &self.drawing
+        if let Some(Drawing {
+            kind: DrawKind { surface: Surface::Billboard(texture), .. },
+            sampler,
+            ..
+        }) = drawing
         {
             let image = images.get(*texture).ok_or(Unready::Loading)?;
             check_texture(image, sampler, engine.device.features())?;
         }
 
-        let stride = source.stride as u64;
         let range = source.range_in(particles);
         if range.start > range.end {
             return Err(SortError::BadLayout(format!(
@@ -105,41 +126,51 @@ impl Emitter {
             ))
             .into());
         }
-        let particles =
-            storage("particles", particles, u64::from(range.end) * stride, &engine.limits)?;
+        let words = |name, buffer, words: u64| {
+            storage(name, buffer, words * WORD, &engine.limits)
+                .map(|binding| Some(Input::from(binding)))
+        };
+        let mut inputs = [
+            words("particles", particles, u64::from(range.end) * u64::from(gpu.stride))?,
+            None,
+            None,
+        ];
         gpu.first_word = range.start * gpu.stride;
         gpu.capacity = range.len() as u32;
         gpu.max_count = gpu.capacity;
-        let custom_key = self.key_kernel(engine)?.map(|kernel| CustomKey {
-            kernel,
-            buffer: (particles.buffer.clone(), particles.size),
-            first_particle: range.start,
-        });
-
-        let words = |name, buffer, words: u64| storage(name, buffer, words * WORD, &engine.limits);
-        let mut inputs = [Some(particles), None, None];
         if let Some((list, first)) = alive {
             let entries =
                 (list.size() / WORD).saturating_sub(first.into()).min(gpu.capacity.into());
-            inputs[1] = Some(words("alive list", list, u64::from(first) + entries)?);
+            inputs[1] = words("alive list", list, u64::from(first) + entries)?;
             (gpu.alive_offset, gpu.max_count) = (first, entries as u32);
         }
         if let Some((buffer, word)) = count {
-            inputs[2] = Some(words("count", buffer, u64::from(word) + 1)?);
+            inputs[2] = words("count", buffer, u64::from(word) + 1)?;
             gpu.count_offset = word;
         }
-        Ok(Checked { gpu, inputs, custom_key })
+        let footprint = Footprint {
+            inputs,
+            capacity: gpu.capacity,
+            max_count: gpu.max_count,
+            key_function: self.key_function(engine)?,
+            kind: drawing.map(|it| it.kind.clone()),
+            merges: source.merges(),
+            has_details: look.is_some_and(ParticleLook::has_details),
+            is_hidden: self.is_hidden,
+        };
+        Ok(Checked { gpu, footprint })
     }
 
-    pub fn look(&self) -> Option<&ParticleLook> {
-        self.drawing.as_ref().map(|drawing| &drawing.look)
-    }
-
-    fn tint(&self) -> LinearRgba {
-        match self.drawing {
-            Some(Drawing { surface: Surface::Billboard { tint, .. }, .. }) => tint,
-            _ => LinearRgba::WHITE,
-        }
+    /// Whether its buffers are still those that were checked.
+    pub(super) fn reads(&self, checked: &Checked, buffers: &RenderAssets<GpuShaderBuffer>) -> bool {
+        self.source.buffers(buffers).is_ok_and(|(particles, [alive, count])| {
+            let known = checked
+                .footprint
+                .inputs
+                .each_ref()
+                .map(|input| input.as_ref().map(|it| &it.buffer));
+            known == [Some(particles), alive.map(|it| it.0), count.map(|it| it.0)]
+        })
     }
 
     pub fn is_seen_by(&self, viewpoint: &Viewpoint, layers: &RenderLayers) -> bool {
@@ -148,11 +179,7 @@ impl Emitter {
             && viewpoint.sees(self.bounds.center_from(eye), self.bounds.radius)
     }
 
-    pub fn world_from_local(&self) -> Affine3A {
-        if self.source.world_space { Affine3A::IDENTITY } else { self.transform.affine() }
-    }
-
-    fn key_kernel(&self, engine: &mut Engine) -> Status<Option<Arc<Kernel>>> {
+    fn key_function(&self, engine: &mut Engine) -> Status<Option<Arc<Kernel>>> {
         let Some(user) = self.key_shader.clone().transpose()? else { return Ok(None) };
         if user.element_size as usize != self.source.stride {
             return Err(SortError::BadLayout(format!(
@@ -162,7 +189,7 @@ impl Emitter {
             .into());
         }
         let variant = engine.variant("kernels/particles/custom_keys.wgsl").user(Some(&user));
-        engine.compile(&variant).map(Some)
+        engine.compile(&variant.flag(MANY_INPUTS, has_many_inputs(engine))).map(Some)
     }
 }
 

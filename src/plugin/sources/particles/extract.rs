@@ -6,16 +6,17 @@ use bevy::{
         primitives::Aabb,
         visibility::{NoFrustumCulling, RenderLayers, VisibilityRange},
     },
-    ecs::query::QueryData,
+    ecs::{archetype::Archetype, query::QueryData, system::SystemParam},
+    math::Affine3A,
     mesh::MeshTag,
-    platform::collections::{HashMap, HashSet},
+    platform::collections::HashMap,
     prelude::*,
     render::Extract,
 };
 
 use super::{
-    emitter::{Drawing, Emitter, Surface},
-    look::{Billboards, ParticleLook, Shape},
+    emitter::{DrawKind, Drawing, Emitter, Surface},
+    look::{Billboards, ParticleLook},
     source::{ParticleKey, ParticleSource},
 };
 #[cfg(feature = "draw")]
@@ -26,7 +27,7 @@ use crate::{
     plugin::{
         followers::Followers,
         sources::{
-            assets::shader_text,
+            assets::{shader_text, touched_assets},
             bounds::{Audience, Bounds},
         },
         status::Status,
@@ -68,68 +69,118 @@ pub(crate) struct MainEmitter {
 }
 
 impl MainEmitterItem<'_, '_> {
-    fn key_shader(&self) -> Option<AssetId<Shader>> {
-        if let ParticleKey::Function(shader) = &self.source.key { Some(shader.id()) } else { None }
-    }
-
-    /// Equal for emitters that need the same kernels, pipelines and textures.
-    fn kind(&self, material: Option<UntypedAssetId>) -> impl std::hash::Hash + Eq + use<> {
-        let shape = self.look.map(|look| match &look.shape {
-            Shape::Quads => (None, 0),
-            Shape::Meshes(mesh) => (Some(mesh.id()), 0),
-            &Shape::Custom(vertices) => (None, vertices),
-        });
-        let texture = self.billboards.map(|billboards| billboards.texture.id());
-        (self.key_shader(), self.source.merges(), texture, material, shape)
-    }
-
     fn drawing(&self, material: Option<UntypedAssetId>, images: &Assets<Image>) -> Option<Drawing> {
         let (look, surface) = match self.billboards {
-            Some(billboards) => {
-                let (texture, tint, blend) =
-                    (billboards.texture.id(), billboards.color.into(), billboards.blend);
-                let sampler =
-                    images.get(texture).map_or_else(default, |image| image.sampler.clone());
-                (billboards.look(), Surface::Billboard { texture, sampler, tint, blend })
-            }
+            Some(billboards) => (billboards.look(), Surface::Billboard(billboards.texture.id())),
             None => (self.look?.clone(), Surface::Material(material?)),
         };
         #[cfg(not(feature = "draw"))]
         let receives_shadows = |_| false;
-        let tag = self.tag.map_or(0, |tag| tag.0);
-        Some(Drawing { look, surface, receives_shadows: receives_shadows(self.entity), tag })
+        let fades = self.range.is_some_and(|range| !range.is_abrupt());
+        let image = self.billboards.and_then(|billboards| images.get(&billboards.texture));
+        Some(Drawing {
+            kind: DrawKind { surface, shape: look.shape.clone(), is_soft: look.soft > 0.0, fades },
+            look,
+            sampler: image.map_or_else(default, |image| image.sampler.clone()),
+            tint: self.billboards.map_or(LinearRgba::WHITE, |billboards| billboards.color.into()),
+            blend: self.billboards.map_or_else(default, |billboards| billboards.blend),
+            receives_shadows: receives_shadows(self.entity),
+            tag: self.tag.map_or(0, |tag| tag.0),
+        })
+    }
+}
+
+fn key_shader(source: &ParticleSource) -> Option<AssetId<Shader>> {
+    if let ParticleKey::Function(shader) = &source.key { Some(shader.id()) } else { None }
+}
+
+type AnyChange = Or<(
+    Changed<ParticleSource>,
+    Changed<Billboards>,
+    Changed<ParticleLook>,
+    Changed<GlobalTransform>,
+    Changed<InheritedVisibility>,
+    Changed<RenderLayers>,
+    Changed<VisibilityRange>,
+    Changed<Aabb>,
+    Changed<MeshTag>,
+)>;
+
+/// Finds the emitters whose components or assets have changed.
+#[derive(SystemParam)]
+pub(crate) struct Changes<'w, 's> {
+    components: Query<'w, 's, Entity, (With<ParticleSource>, AnyChange)>,
+    images: MessageReader<'w, 's, AssetEvent<Image>>,
+    billboards: Query<'w, 's, (Entity, &'static Billboards)>,
+    shaders: MessageReader<'w, 's, AssetEvent<Shader>>,
+    sources: Query<'w, 's, (Entity, &'static ParticleSource)>,
+}
+
+impl Changes<'_, '_> {
+    fn read(&mut self) -> Vec<Entity> {
+        let mut changed = Vec::from_iter(&self.components);
+        let (images, shaders) =
+            (touched_assets(&mut self.images), touched_assets(&mut self.shaders));
+        if !images.is_empty() {
+            let users = self.billboards.iter().filter(|(_, it)| images.contains(&it.texture.id()));
+            changed.extend(users.map(|(entity, _)| entity));
+        }
+        if !shaders.is_empty() {
+            let users = self
+                .sources
+                .iter()
+                .filter(|(_, it)| key_shader(it).is_some_and(|id| shaders.contains(&id)));
+            changed.extend(users.map(|(entity, _)| entity));
+        }
+        changed
     }
 }
 
 pub(crate) fn extract_emitters(
     mut followers: Followers<Emitter>,
+    all: Extract<
+        Query<
+            (Entity, &Archetype),
+            (With<ParticleSource>, With<GlobalTransform>, With<InheritedVisibility>),
+        >,
+    >,
     sources: Extract<Query<MainEmitter>>,
+    mut changes: Extract<Changes>,
     assets: Extract<(Res<Assets<Shader>>, Res<Assets<Image>>)>,
     mut key_shaders: Local<KeyShaders>,
     #[cfg(feature = "draw")] mut materials: Extract<MaterialFinder>,
+    #[cfg(feature = "draw")] with_material: Extract<Query<EntityRef, With<ParticleLook>>>,
 ) {
     let (shaders, images) = &*assets;
     key_shaders.forget_outdated(shaders);
-    let mut hidden_kinds = HashSet::new();
-    followers.follow(sources.iter().filter_map(|main| {
+    let changed = changes.read();
+    #[cfg(feature = "draw")]
+    let changed = Vec::from_iter(
+        with_material
+            .iter()
+            .filter(|&it| materials.has_changed(it))
+            .map(|it| it.id())
+            .chain(changed),
+    );
+    followers.follow_changes(&all, changed, |entity| {
+        let main = sources.get(entity).expect("an emitter");
         #[cfg(feature = "draw")]
         let material = main.look.and_then(|_| materials.of(main.entity));
         #[cfg(not(feature = "draw"))]
         let material = None;
-        // A pool may be large, and one of each kind warms all that the others would.
-        let is_hidden = !main.visibility.get();
-        (!is_hidden || hidden_kinds.insert(main.kind(material))).then(|| {
-            let aabb = main.aabb.filter(|_| !main.has_mesh);
-            let emitter = Emitter {
-                source: main.source.clone(),
-                drawing: main.drawing(material, images),
-                transform: *main.transform,
-                is_hidden,
-                bounds: Bounds::new(main.transform, None, aabb, main.is_never_culled).0,
-                audience: Audience::new(main.layers, main.range, aabb.is_some()),
-                key_shader: main.key_shader().map(|shader| key_shaders.get(shader, shaders)),
-            };
-            (main.entity.id(), emitter)
-        })
-    }));
+        let aabb = main.aabb.filter(|_| !main.has_mesh);
+        let world_from_local =
+            if main.source.world_space { Affine3A::IDENTITY } else { main.transform.affine() };
+        Emitter {
+            source: main.source.clone(),
+            drawing: main.drawing(material, images),
+            translation: main.transform.translation(),
+            world_from_local,
+            local_from_world: world_from_local.matrix3.try_inverse().unwrap_or(Mat3A::NAN),
+            is_hidden: !main.visibility.get(),
+            bounds: Bounds::new(main.transform, None, aabb, main.is_never_culled).0,
+            audience: Audience::new(main.layers, main.range, aabb.is_some()),
+            key_shader: key_shader(main.source).map(|shader| key_shaders.get(shader, shaders)),
+        }
+    });
 }

@@ -1,222 +1,191 @@
-//! Numbers all emitters' particles, and copies the live ones into buffers that all views share.
-
-use std::ops::Range;
+//! Copies all emitters' live particles into buffers that all views share. Only emitters that have
+//! changed are looked at.
 
 use bevy::{
     prelude::*,
     render::{render_asset::RenderAssets, storage::GpuShaderBuffer, texture::GpuImage},
 };
-use wgpu::BufferBinding;
 
 use super::{
-    batches::{self, Batch, Batches},
-    emitter::{Checked, CustomKey, Emitter},
-    look::ParticleLook,
+    batches::{Batches, gather_kernel},
+    emitter::{Checked, Emitter},
+    roster::{RECORD_SIZE, Roster},
 };
-use crate::{
-    SortError,
-    plugin::{
-        engine::{Engine, GpuArray, Mirror, Recording, SHAPE, max_elements},
-        errors::Problems,
-        followers::Follower,
-        status::{Status, Unready},
-    },
+use crate::plugin::{
+    engine::{Buffers, Engine, GpuArray, PagedArray, Recording},
+    errors::Problems,
+    followers::Follower,
+    status::{Status, Unready},
 };
 
-/// The size of a bounding sphere, of a `Look` and of a `Detail`.
-const RECORD_SIZE: usize = 16;
-
-/// An emitter that is sorted in this frame.
-pub(crate) struct Admitted {
-    /// The entity that has its [`Emitter`].
-    pub follower: Entity,
-    pub ids: Range<u32>,
-    /// Where in the buffer its first particle is, and which detail is that one's.
-    #[cfg_attr(not(feature = "draw"), expect(dead_code, reason = "for lanes"))]
-    pub first_index_and_detail: [u32; 2],
-    pub custom_key: Option<CustomKey>,
-}
-
-/// How many ids there are.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Lengths {
-    pub all: u32,
-    /// The first ones belong to emitters with a key of their own.
-    pub own_key: u32,
+/// What came of an emitter's last check.
+#[derive(Component, Default)]
+pub(super) struct Admission {
+    checked: Option<Checked>,
+    /// Its place in the roster.
+    index: Option<usize>,
 }
 
 #[derive(Resource, Default)]
 pub(crate) struct Particles {
-    /// In the order of their ids. An emitter's number is its place here, counted from 1.
-    pub emitters: Vec<Admitted>,
-    pub lengths: Lengths,
-    /// What the lengths would be with the hidden emitters, if there are any.
-    pub lengths_to_warm: Option<Lengths>,
+    pub roster: Roster,
+    /// The places in the roster of those that are new or different in this frame.
+    pub changed: Vec<usize>,
     /// Whether a visible emitter is left out only because a kernel is compiling.
     pub is_incomplete: bool,
-    /// The hidden emitters that could be drawn, by their entities here.
-    pub to_warm: Vec<Entity>,
-    /// How many particles have a `Detail`. Those lie at the end of `looks`, the first one last.
-    details: u32,
     pub is_gathered: bool,
-    /// By id: the emitter's number, a sphere in the emitter's space, and a `Look`.
+    /// By id: the emitter's number, a sphere in the emitter's space, and a `Look`. After the looks
+    /// come the `Detail`s, the first one last.
     pub owners: GpuArray,
     pub spheres: GpuArray,
     pub looks: GpuArray,
     /// By number, each emitter's `world_from_local`.
-    pub transforms: Mirror,
+    pub transforms: PagedArray<Mat4>,
+    batches: Batches,
+    /// How many followers there were, and those that are checked again in the next frame.
+    followers: usize,
+    unready: Vec<Entity>,
     /// From here on, `owners` is zero.
     owners_written: u32,
     clears_owners: bool,
-    batches: Vec<Batch>,
-    emitter_table: Mirror,
-    batch_table: Mirror,
 }
+
+type Emitters<'w, 's> =
+    Query<'w, 's, (Entity, &'static Follower, &'static Emitter, &'static mut Admission)>;
 
 pub(super) fn prepare(
     engine: If<ResMut<Engine>>,
     particles: ResMut<Particles>,
     mut problems: ResMut<Problems>,
-    emitters: Query<(Entity, &Follower, &Emitter)>,
-    buffers: Res<RenderAssets<GpuShaderBuffer>>,
-    images: Res<RenderAssets<GpuImage>>,
+    (mut emitters, changed): (Emitters, Query<Entity, Changed<Emitter>>),
+    (buffers, images): (Res<RenderAssets<GpuShaderBuffer>>, Res<RenderAssets<GpuImage>>),
 ) {
     let (engine, particles) = (engine.into_inner().into_inner(), particles.into_inner());
-    let mut emitters = Vec::from_iter(emitters);
-    // Ids decide ties, so they must not follow the order of a query.
-    emitters.sort_by_key(|(_, follower, emitter)| {
-        (emitter.is_hidden, emitter.source.merges(), follower.0.index())
-    });
-    particles.emitters.clear();
-    particles.to_warm.clear();
-    (particles.lengths, particles.lengths_to_warm, particles.is_incomplete, particles.details) =
-        default();
-
-    let (mut batches, mut transforms, mut has_dead) =
-        (Batches::new(engine), vec![Mat4::ZERO], false);
-    for (follower, &Follower(entity), emitter) in emitters {
-        let admitted = emitter.check(engine, &buffers, &images).and_then(|mut checked| {
-            particles.admit(engine, follower, emitter, &mut checked)?;
-            Ok(checked)
-        });
-        match problems.note(entity, "ParticleSource", admitted) {
-            _ if emitter.is_hidden => {}
-            Ok(Checked { gpu, inputs, .. }) => {
-                transforms.push(emitter.world_from_local().into());
-                has_dead |= emitter.source.may_have_dead();
-                if gpu.max_count > 0 {
-                    batches.push(gpu, inputs);
-                }
-            }
-            Err(unready) => particles.is_incomplete |= unready == Unready::Compiling,
-        }
+    if emitters.is_empty() {
+        *particles = default();
+        return;
     }
-    particles.batches = batches.all;
-    particles.is_gathered =
-        engine.require(batches::kernel(engine)).is_ok() && !particles.emitters.is_empty();
+    let mut outdated = std::mem::take(&mut particles.unready);
+    outdated.extend(changed);
+    if buffers.is_changed() {
+        outdated.extend(emitters.iter().filter_map(|(follower, _, emitter, admission)| {
+            (!emitter.reads(admission.checked.as_ref()?, &buffers)).then_some(follower)
+        }));
+    }
+    outdated.sort_unstable();
+    outdated.dedup();
+
+    let followers = emitters.iter().len();
+    let mut must_renumber = std::mem::replace(&mut particles.followers, followers) != followers;
+    particles.is_incomplete = false;
+    particles.changed.clear();
+    let mut outdated = emitters.iter_many_mut(outdated);
+    while let Some((follower, source, emitter, mut admission)) = outdated.fetch_next() {
+        let checked =
+            problems.note(source.0, "ParticleSource", emitter.check(engine, &buffers, &images));
+        if let Err(unready) = &checked {
+            particles.unready.push(follower);
+            particles.is_incomplete |= *unready == Unready::Compiling && !emitter.is_hidden;
+        }
+        let [old, new] = [admission.checked.as_ref(), checked.as_ref().ok()]
+            .map(|it| it.map(|it| &it.footprint));
+        must_renumber |= admission.is_added() || old != new;
+        admission.checked = checked.ok();
+        particles.changed.extend(admission.index);
+    }
+    drop(outdated);
+    if must_renumber {
+        particles.renumber(engine, &mut emitters);
+    }
+    particles.describe_changed(&emitters);
+    for (source, error) in &particles.roster.refused {
+        problems.report(*source, "ParticleSource", error.clone());
+    }
+
+    let kernel = engine.require(gather_kernel(engine));
+    particles.report(&mut problems, &kernel);
+    particles.is_gathered = kernel.is_ok() && !particles.roster.emitters.is_empty();
     if particles.is_gathered {
-        particles.transforms.set_bytes(engine, bytemuck::cast_slice(&transforms));
-        particles.upload(engine, has_dead);
+        particles.upload(engine);
     } else {
         (particles.owners, particles.spheres, particles.looks) = default();
     }
 }
 
 impl Particles {
-    /// Gives an emitter its ids and its number, unless it is hidden. Those come last.
-    fn admit(
-        &mut self,
-        engine: &Engine,
-        follower: Entity,
-        emitter: &Emitter,
-        checked: &mut Checked,
-    ) -> Status {
-        let (gpu, before) = (&mut checked.gpu, self.lengths);
-        let end = u64::from(before.all) + u64::from(gpu.capacity);
-        let most = u64::from(max_elements(engine, RECORD_SIZE));
-        let has_details = emitter.look().is_some_and(ParticleLook::has_details);
-        let records =
-            end + u64::from(self.details) + u64::from(gpu.capacity) * u64::from(has_details);
-        if records > most {
-            let [needed, limit] = [records, most].map(|particles| particles * RECORD_SIZE as u64);
-            return Err(
-                SortError::PastDeviceLimit { buffer: "gathered particles", needed, limit }.into()
-            );
-        }
-        let own_key = before.own_key + if emitter.source.merges() { 0 } else { gpu.capacity };
-        let after = Lengths { all: end as u32, own_key };
-        if emitter.is_hidden {
-            let warm = self.lengths_to_warm.get_or_insert(after);
-            *warm = Lengths { all: warm.all.max(after.all), own_key: warm.own_key.max(own_key) };
-            self.to_warm.push(follower);
-            return Ok(());
-        }
-        if has_details {
-            gpu.first_detail = self.details;
-            self.details += gpu.capacity;
-        }
-        let first_index_and_detail = [gpu.first_word / gpu.stride, gpu.first_detail];
-        let custom_key = checked.custom_key.take().filter(|_| gpu.capacity > 0);
-        self.emitters.push(Admitted {
-            follower,
-            ids: before.all..after.all,
-            first_index_and_detail,
-            custom_key,
+    fn renumber(&mut self, engine: &Engine, emitters: &mut Emitters) {
+        let checked = emitters.iter().filter_map(|(follower, source, _, admission)| {
+            Some((follower, source.0, &admission.checked.as_ref()?.footprint))
         });
-        (gpu.first_id, gpu.number, self.lengths) = (before.all, self.emitters.len() as u32, after);
-        Ok(())
+        let (roster, seating) = Roster::new(engine, checked.collect());
+        self.batches.adopt(engine, seating);
+        emitters.iter_mut().for_each(|(.., mut admission)| admission.index = None);
+        for (index, admitted) in roster.emitters.iter().enumerate() {
+            emitters.get_mut(admitted.follower).expect("a follower").3.index = Some(index);
+        }
+        self.changed = (0..roster.emitters.len()).collect();
+        self.roster = roster;
     }
 
-    fn upload(&mut self, engine: &Engine, has_dead: bool) {
-        let length = self.lengths.all;
-        self.owners.fit(engine, length, size_of::<u32>());
-        self.spheres.fit(engine, length, RECORD_SIZE);
-        self.looks.fit(engine, length + self.details, RECORD_SIZE);
+    fn describe_changed(&mut self, emitters: &Emitters) {
+        for &index in &self.changed {
+            let admitted = &mut self.roster.emitters[index];
+            let (_, _, emitter, admission) = emitters.get(admitted.follower).expect("a follower");
+            let mut gpu = admission.checked.as_ref().expect("a checked emitter").gpu;
+            (gpu.number, gpu.first_id, gpu.first_detail) =
+                (index as u32 + 1, admitted.ids.start, admitted.first_detail);
+            admitted.first_index = gpu.first_word / gpu.stride;
+            admitted.seats.into_iter().flatten().for_each(|seat| self.batches.fill(seat, gpu));
+            self.transforms.set(gpu.number, emitter.world_from_local.into());
+        }
+    }
+
+    fn upload(&mut self, engine: &Engine) {
+        let Roster { lengths, details, may_have_dead, ref emitters, .. } = self.roster;
+        self.owners.fit(engine, lengths.all, size_of::<u32>());
+        self.spheres.fit(engine, lengths.all, RECORD_SIZE);
+        self.looks.fit(engine, lengths.all + details, RECORD_SIZE);
+        self.transforms.upload(engine, emitters.len() as u32 + 1);
+        self.batches.upload(engine);
         // The kernel writes only the live particles' owners.
         self.clears_owners =
-            std::mem::replace(&mut self.owners_written, length) > length || has_dead;
+            std::mem::replace(&mut self.owners_written, lengths.all) > lengths.all || may_have_dead;
+    }
 
-        let stride = batch_stride(engine) as usize / 4;
-        let (mut emitters, mut ranges) = (Vec::new(), vec![0; self.batches.len() * stride]);
-        for (batch, range) in self.batches.iter().zip(ranges.chunks_mut(stride)) {
-            range[0] = emitters.len() as u32;
-            emitters.extend_from_slice(&batch.emitters);
-            range[1] = emitters.len() as u32;
+    /// For a failure of something that all emitters need.
+    pub fn report(&self, problems: &mut Problems, status: &Status) {
+        if let Err(Unready::Failed(error)) = status {
+            self.roster
+                .ids
+                .keys()
+                .for_each(|&source| problems.report(source, "ParticleSource", error.clone()));
         }
-        self.emitter_table.set(engine, &emitters);
-        self.batch_table.set_bytes(engine, bytemuck::cast_slice(&ranges));
     }
 
     pub fn record<'a>(&'a self, recording: &mut Recording<'a>) {
         if !self.is_gathered {
             return;
         }
-        let engine = recording.engine;
         if self.clears_owners {
             recording.before_pass(|encoder| encoder.clear_buffer(self.owners.buffer(), 0, None));
         }
-        for (index, batch) in (0..).zip(&self.batches) {
-            let (offset, size) = (index * batch_stride(engine), wgpu::BufferSize::new(16));
-            let mut buffers = vec![
-                ("batch", BufferBinding { offset, size, ..self.batch_table.binding() }),
-                ("emitters", self.emitter_table.binding()),
-                ("owners", self.owners.binding()),
-                ("spheres", self.spheres.binding()),
-                ("looks", self.looks.binding()),
-            ];
-            buffers.extend(batch.buffers(engine));
-            recording.dispatch(batches::kernel(engine), &buffers, batch.workgroups * SHAPE.threads);
-        }
+        let outputs =
+            [("owners", &self.owners), ("spheres", &self.spheres), ("looks", &self.looks)];
+        self.batches.record(
+            recording,
+            false,
+            outputs.map(|(name, it)| (name, it.binding())).into(),
+        );
     }
-}
 
-/// The bytes from one batch's range of emitters to the next.
-fn batch_stride(engine: &Engine) -> u64 {
-    engine.limits.min_uniform_buffer_offset_alignment.into()
-}
-
-pub(super) fn free(mut particles: ResMut<Particles>, emitters: Query<(), With<Emitter>>) {
-    if emitters.is_empty() {
-        *particles = default();
+    /// Asks the emitters' key functions. `buffers` has the view's part of what they read and write.
+    pub fn record_key_functions<'a>(
+        &'a self,
+        recording: &mut Recording<'a>,
+        mut buffers: Buffers<'a>,
+    ) {
+        buffers
+            .extend([("owners", self.owners.binding()), ("transforms", self.transforms.binding())]);
+        self.batches.record(recording, true, buffers);
     }
 }

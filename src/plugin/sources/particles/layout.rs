@@ -1,13 +1,13 @@
-//! Checks where an emitter's fields are said to be, and describes them to `gather.wgsl`.
+//! Checks where an emitter's fields are said to be, and describes them to the kernels.
 
 use bevy::{math::Affine3A, prelude::*};
-use encase::ShaderType;
+use bytemuck::{Pod, Zeroable};
 
 use super::{
     look::{Facing, ParticleLook, Shape},
     source::{ParticleKey, ParticleSource},
 };
-use crate::{SortError, plugin::ruler::Metric};
+use crate::{SortError, key::KeyType, plugin::ruler::Metric};
 
 /// As in `gather.wgsl`.
 const ABSENT: u32 = u32::MAX;
@@ -18,14 +18,17 @@ const MESHES: u32 = 2;
 /// A frame and its fraction share 16 bits.
 const MAX_FRAMES: u32 = 1024;
 
-/// `Emitter` in `gather.wgsl`.
-#[derive(Clone, Copy, Default, ShaderType)]
+/// `Emitter` in `batch.wgsl`.
+#[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub(super) struct GpuEmitter {
-    tint: Vec4,
-    pub inputs: UVec3,
-    shape: u32,
+    tint: [f32; 4],
     scale: Vec3,
     radius: f32,
+    stretch: Vec2,
+    shape: u32,
+    flip: u32,
+    pub inputs: u32,
     pub number: u32,
     pub first_workgroup: u32,
     pub first_id: u32,
@@ -39,7 +42,6 @@ pub(super) struct GpuEmitter {
     size_axes: u32,
     rotation_offset: u32,
     velocity_offset: u32,
-    stretch: Vec2,
     frame_offset: u32,
     frames: u32,
     field_offset: u32,
@@ -93,11 +95,11 @@ impl GpuEmitter {
         let size_axes = if matches!(look.size, Some((_, true))) { axes } else { 1 };
         let (velocity, seconds) = look.stretch.filter(|_| shape == QUADS).unzip();
         Ok(Self {
-            tint: tint.to_vec4(),
+            tint: tint.to_f32_array(),
             shape,
+            flip: KeyType::Float.flip(source.order),
             scale: look.scale * scale,
             radius: source.cull_radius.map_or(f32::MAX, |radius| radius.abs().min(f32::MAX)),
-            first_detail: ABSENT,
             stride: stride as u32 / 4,
             position_offset: word("position", Some(source.position), 3)?,
             color_offset: word("colour", look.color, 4)?,
@@ -135,8 +137,8 @@ fn check(look: &ParticleLook) -> Result<u32, SortError> {
 #[test]
 fn structs_match_their_twins() {
     crate::twins::assert_twins!(
-        encase GpuEmitter {
-            tint, inputs, shape, scale, radius, number, first_workgroup, first_id, first_detail, capacity,
+        pod GpuEmitter {
+            tint, inputs, shape, flip, scale, radius, number, first_workgroup, first_id, first_detail, capacity,
             first_word, stride, position_offset, color_offset, size_offset, size_axes, rotation_offset,
             velocity_offset, stretch, frame_offset, frames, field_offset, alive_offset, count_offset, max_count,
         } == "Emitter" in "kernels/particles/gather.wgsl"

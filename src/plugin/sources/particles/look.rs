@@ -42,7 +42,7 @@ pub struct ParticleLook {
     pub(crate) fade: Vec2,
 }
 
-#[derive(Clone, Debug, PartialEq, Reflect)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Reflect)]
 #[type_path = "bevy_gpu_sort::plugin::particles::look"]
 pub(crate) enum Shape {
     Quads,

@@ -6,13 +6,17 @@ mod extract;
 mod gather;
 mod layout;
 pub(crate) mod look;
+mod roster;
 mod source;
 
 pub(crate) use emitter::Emitter;
 #[cfg(feature = "draw")]
-pub(crate) use emitter::{Drawing, Surface};
-pub(crate) use gather::{Lengths, Particles};
+pub(crate) use emitter::{DrawKind, Drawing, Surface};
+pub(crate) use gather::Particles;
 pub use look::{BillboardBlend, Billboards, Facing, ParticleLook};
+#[cfg(feature = "draw")]
+pub(crate) use roster::Admitted;
+pub(crate) use roster::Lengths;
 pub use source::{ParticleKey, ParticleSource};
 
 use bevy::{
@@ -23,6 +27,7 @@ use bevy::{
 use crate::plugin::{followers::in_use, schedule::Prepare};
 
 pub(crate) fn finish(render_app: &mut SubApp) {
+    render_app.world_mut().register_required_components::<Emitter, gather::Admission>();
     render_app
         .init_gpu_resource::<Particles>()
         .add_systems(
@@ -31,11 +36,14 @@ pub(crate) fn finish(render_app: &mut SubApp) {
         )
         .add_systems(
             Render,
-            (
-                gather::prepare.run_if(any_with_component::<Emitter>),
-                gather::free.run_if(any_component_removed::<Emitter>),
-            )
-                .chain()
-                .in_set(Prepare::Particles),
+            gather::prepare.run_if(has_or_had_emitters).in_set(Prepare::Particles),
         );
+}
+
+/// The last emitter's going frees what it used.
+pub(crate) fn has_or_had_emitters(
+    emitters: Query<(), With<Emitter>>,
+    mut gone: RemovedComponents<Emitter>,
+) -> bool {
+    gone.read().count() > 0 || !emitters.is_empty()
 }

@@ -169,10 +169,6 @@ impl ParticleSource {
             .unwrap_or(0..(buffer.size() / self.stride.max(1) as u64).min(u32::MAX.into()) as u32)
     }
 
-    pub(super) fn may_have_dead(&self) -> bool {
-        self.alive.is_some() || self.count.is_some()
-    }
-
     pub(crate) fn merges(&self) -> bool {
         self.key == ParticleKey::Camera && self.order == Order::Descending
     }
