@@ -32,9 +32,9 @@ pub use plugin::{
     ruler::Metric,
     schedule::GpuSortSystems,
     sources::{
-        cameras::{ParticleDrawBudget, SortCamera},
+        cameras::{DrawBudget, SortCamera, TriangleBudget},
         ids::SortId,
-        marks::DepthSorted,
+        marks::{DepthSorted, SortTriangles},
         particles::{
             BillboardBlend, Billboards, Facing, ParticleKey, ParticleLook, ParticleSource,
         },
@@ -46,9 +46,9 @@ pub use spec::SortSpec;
 #[cfg(feature = "bevy")]
 pub mod prelude {
     pub use crate::{
-        BillboardBlend, Billboards, BufferSort, CellSize, DepthSorted, Facing, GpuSortPlugin,
-        GpuSortSystems, GridAxes, Metric, Nearby, NearbyPlugin, Order, ParticleDrawBudget,
-        ParticleKey, ParticleLook, ParticleSource, SortCamera, SortErrors, SortOrigin, SortSpec,
-        SortedEntities, SortedIndices, SpatialGrid, SpatialGrids,
+        BillboardBlend, Billboards, BufferSort, CellSize, DepthSorted, DrawBudget, Facing,
+        GpuSortPlugin, GpuSortSystems, GridAxes, Metric, Nearby, NearbyPlugin, Order, ParticleKey,
+        ParticleLook, ParticleSource, SortCamera, SortErrors, SortOrigin, SortSpec, SortTriangles,
+        SortedEntities, SortedIndices, SpatialGrid, SpatialGrids, TriangleBudget,
     };
 }

@@ -162,3 +162,12 @@ fn swapped_fields_are_noticed() {
     }
     assert_twins!(pod Block { start, end } == "Block" in "kernels/radix/blocks.wgsl");
 }
+
+/// The size of a struct in plain WGSL, and its members' offsets.
+#[cfg(feature = "draw")]
+pub(crate) fn layout_of(name: &str, wgsl: &str) -> (usize, Vec<usize>) {
+    let module = wgpu::naga::front::wgsl::parse_str(wgsl).unwrap();
+    let (_, ty) = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some(name)).unwrap();
+    let TypeInner::Struct { members, span } = &ty.inner else { unreachable!() };
+    (*span as usize, members.iter().map(|member| member.offset as usize).collect())
+}

@@ -20,11 +20,17 @@ impl GpuSortDiagnostics {
     pub const ENTITIES: DiagnosticPath = DiagnosticPath::const_new("gpu_sort/entities");
     /// Particles of all visible emitters, dead or alive.
     pub const PARTICLES: DiagnosticPath = DiagnosticPath::const_new("gpu_sort/particles");
-    /// 0 while particles are in exact order. Otherwise, in how many gaps between other transparent things
-    /// they changed between emitters more often than the [`ParticleDrawBudget`](crate::ParticleDrawBudget)
+    /// Triangles that are sorted for [`SortTriangles`](crate::SortTriangles).
+    pub const TRIANGLES: DiagnosticPath = DiagnosticPath::const_new("gpu_sort/triangles");
+    /// Meshes that keep their authored order because of the [`TriangleBudget`](crate::TriangleBudget)
+    /// or the device's limits.
+    pub const PAST_TRIANGLE_BUDGET: DiagnosticPath =
+        DiagnosticPath::const_new("gpu_sort/past_triangle_budget");
+    /// 0 while particles and triangles are in exact order. Otherwise, in how many gaps between other
+    /// transparent things they changed draws more often than the [`DrawBudget`](crate::DrawBudget)
     /// allows, a few frames ago.
-    pub const PARTICLES_SLICED: DiagnosticPath =
-        DiagnosticPath::const_new("gpu_sort/particles_sliced");
+    pub const PAST_DRAW_BUDGET: DiagnosticPath =
+        DiagnosticPath::const_new("gpu_sort/past_draw_budget");
     /// Draw calls for marked meshes and particles.
     pub const DRAWS: DiagnosticPath = DiagnosticPath::const_new("gpu_sort/draws");
     /// Marked meshes that the GPU orders.
@@ -32,26 +38,32 @@ impl GpuSortDiagnostics {
     /// Marked meshes that the CPU orders because they mix with other draw groups or unmarked objects.
     pub const MESHES_IN_MIXED_GROUPS: DiagnosticPath =
         DiagnosticPath::const_new("gpu_sort/meshes/on_cpu/mixed_groups");
-    /// Marked meshes that the CPU orders because the camera also draws particles.
+    /// Marked meshes that the CPU orders because the camera also draws particles or sorted triangles.
     pub const MESHES_AMONG_PARTICLES: DiagnosticPath =
         DiagnosticPath::const_new("gpu_sort/meshes/on_cpu/among_particles");
     /// Marked meshes that Bevy draws, in the plugin's order, because they are skinned, morphed or lightmapped.
     pub const MESHES_DEFORMED_OR_LIGHTMAPPED: DiagnosticPath =
         DiagnosticPath::const_new("gpu_sort/meshes/on_cpu/deformed_or_lightmapped");
+    /// Meshes whose triangles are sorted among themselves only, and that the CPU places as a whole.
+    pub const MESHES_SORTED_WITHIN: DiagnosticPath =
+        DiagnosticPath::const_new("gpu_sort/meshes/on_cpu/sorted_within");
     /// Marked meshes that the CPU orders because shaders are still compiling, or because the device
     /// lacks a feature or the room.
     pub const MESHES_WITHOUT_GPU: DiagnosticPath =
         DiagnosticPath::const_new("gpu_sort/meshes/on_cpu/gpu_unavailable");
-    /// 1 while a kernel or an emitter's pipeline is being compiled or checked, and otherwise 0.
+    /// 1 while a kernel or a pipeline is being compiled or checked, and otherwise 0.
     pub const KERNELS_COMPILING: DiagnosticPath =
         DiagnosticPath::const_new("gpu_sort/kernels_compiling");
     /// Milliseconds of GPU time for all keys, culling and sorts, where the backend can measure it.
     pub const GPU_TIME: DiagnosticPath = DiagnosticPath::const_new("render/gpu_sort/elapsed_gpu");
 
-    const COUNTS: [DiagnosticPath; 10] = [
+    const COUNTS: [DiagnosticPath; 13] = [
+        Self::TRIANGLES,
+        Self::PAST_TRIANGLE_BUDGET,
+        Self::MESHES_SORTED_WITHIN,
         Self::ENTITIES,
         Self::PARTICLES,
-        Self::PARTICLES_SLICED,
+        Self::PAST_DRAW_BUDGET,
         Self::DRAWS,
         Self::MESHES_ON_GPU,
         Self::MESHES_IN_MIXED_GROUPS,
@@ -64,7 +76,7 @@ impl GpuSortDiagnostics {
 
 /// The render world's counts for the frame in progress.
 #[derive(Resource, Default)]
-pub(super) struct Counts {
+pub(crate) struct Counts {
     by_path: HashMap<DiagnosticPath, u32>,
     pub is_compiling: bool,
 }

@@ -30,8 +30,8 @@ use super::{
 #[cfg(feature = "draw")]
 use super::{
     draw::ViewDraw,
-    lanes::{meshes::MeshLanes, particles::ParticleLanes},
-    sources::members::Members,
+    lanes::{meshes::MeshLanes, pieces::PieceLanes, triangles::SortedWithin},
+    sources::{members::Members, pool::Pool},
 };
 use crate::gpu::buffers::WORD;
 
@@ -76,8 +76,13 @@ struct ViewState {
     view: &'static View,
     orders: &'static ViewOrders,
     #[cfg(feature = "draw")]
-    drawing:
-        Option<(&'static Members, &'static MeshLanes, &'static ParticleLanes, &'static ViewDraw)>,
+    drawing: Option<(
+        &'static Members,
+        &'static MeshLanes,
+        &'static PieceLanes,
+        &'static SortedWithin,
+        &'static ViewDraw,
+    )>,
 }
 
 fn record(
@@ -85,12 +90,21 @@ fn record(
     mut bind_groups: ResMut<BindGroups>,
     (table, particles): (Res<EntityTable>, Res<Particles>),
     (buffer_sorts, views, origins): (Query<&GpuBufferSort>, Query<ViewState>, Query<&GpuOrigin>),
+    #[cfg(feature = "draw")] pool: Option<Res<Pool>>,
     mut context: RenderContext,
 ) {
     let mut recording = Recording::new(&engine, &mut bind_groups);
     buffer_sorts.iter().for_each(|sort| sort.record(&mut recording));
     particles.record(&mut recording);
-    views.iter().for_each(|view| record_view(&mut recording, view, &table, &particles));
+    for ViewStateItem { orders, .. } in views {
+        orders.entities.record(&mut recording, &orders.viewpoint, &table);
+        orders.particles.record(&mut recording, &orders.viewpoint, &particles);
+    }
+    #[cfg(feature = "draw")]
+    if let Some(pool) = &pool {
+        pool.record(&mut recording);
+        views.iter().for_each(|view| record_drawing(&mut recording, view, (&particles, pool)));
+    }
     origins.iter().for_each(|origin| origin.record(&mut recording, &table));
     if recording.is_empty() {
         return;
@@ -119,27 +133,22 @@ fn record(
 }
 
 /// Each line adds nothing if the view has no use for it.
-fn record_view<'a>(
+#[cfg(feature = "draw")]
+fn record_drawing<'a>(
     recording: &mut Recording<'a>,
-    state: ViewStateItem<'a, '_>,
-    table: &'a EntityTable,
-    particles: &'a Particles,
+    ViewStateItem { orders, drawing, .. }: ViewStateItem<'a, '_>,
+    (particles, pool): (&'a Particles, &'a Pool),
 ) {
-    let orders = state.orders;
-    orders.entities.record(recording, &orders.viewpoint, table);
-    orders.particles.record(recording, &orders.viewpoint, particles);
-
-    #[cfg(feature = "draw")]
-    if let Some((members, meshes, particle_lanes, draw)) = state.drawing {
-        let entities = &orders.entities.order;
-        if let Some(cuts) = &draw.cuts {
-            meshes.record_picking(recording, members, entities);
-            cuts.record(recording, orders);
-            meshes.record_draws(recording, cuts, entities);
-            particle_lanes.record(recording, cuts, &orders.particles.order, particles);
-        }
-        meshes.record_records(recording, members, entities);
+    let Some((members, meshes, pieces, within, draw)) = drawing else { return };
+    let picking = meshes.picking(members, &orders.entities.order);
+    if let Some(cuts) = &draw.cuts {
+        meshes.record_picking(recording, &picking);
+        cuts.record(recording, orders);
+        meshes.record_draws(recording, cuts, &orders.entities.order);
+        pieces.record(recording, (cuts, orders, &picking), (particles, pool));
     }
+    meshes.record_records(recording, picking);
+    within.record(recording, orders, pool);
 }
 
 fn end_frame(

@@ -10,27 +10,40 @@ use super::{
     errors::Problems,
     grids::SpatialGrid,
     sources::{
-        cameras::{ParticleDrawBudget, SortCamera},
+        cameras::{DrawBudget, SortCamera, TriangleBudget},
+        marks::SortTriangles,
         particles::{Billboards, ParticleLook, ParticleSource},
     },
 };
 
-/// Without `draws`, no particle can be drawn.
+const NOTHING_DRAWS: &str =
+    "nothing draws it; enable this crate's `draw` feature, and add Bevy's `PbrPlugin`";
+
+/// Without `draws`, no particle or triangle can be drawn.
 pub(super) fn finish(app: &mut App, draws: bool) {
-    let has_settings =
-        any_match_filter::<Or<(With<SortCamera>, With<ParticleDrawBudget>, With<SpatialGrid>)>>;
+    let has_settings = any_match_filter::<
+        Or<(With<SortCamera>, With<DrawBudget>, With<TriangleBudget>, With<SpatialGrid>)>,
+    >;
     let has_looks = any_match_filter::<IsDrawn>;
     app.add_systems(
         Last,
         (settings.run_if(has_settings), looks.with_input(draws).run_if(has_looks)).chain(),
     );
+    if !draws {
+        let undrawn = |mut problems: ResMut<Problems>,
+                       marked: Query<Entity, With<SortTriangles>>| {
+            problems.advise(marked, "SortTriangles", NOTHING_DRAWS);
+        };
+        app.add_systems(Last, undrawn.before(settings));
+    }
 }
 
 fn settings(
     mut problems: ResMut<Problems>,
     cameras: Query<(Entity, &SortCamera)>,
     stray_settings: Query<Entity, (With<SortCamera>, Without<Camera3d>)>,
-    stray_budgets: Query<Entity, (With<ParticleDrawBudget>, Without<Camera3d>)>,
+    stray_budgets: Query<Entity, (With<DrawBudget>, Without<Camera3d>)>,
+    stray_triangle_budgets: Query<Entity, (With<TriangleBudget>, Without<Camera3d>)>,
     grids: Query<(Entity, &SpatialGrid), Without<ParticleSource>>,
 ) {
     for (entity, settings) in cameras {
@@ -40,7 +53,8 @@ fn settings(
     }
     let cure = "it is on no 3D camera; put it beside `Camera3d`";
     problems.advise(stray_settings, "SortCamera", cure);
-    problems.advise(stray_budgets, "ParticleDrawBudget", cure);
+    problems.advise(stray_budgets, "DrawBudget", cure);
+    problems.advise(stray_triangle_budgets, "TriangleBudget", cure);
     let gathering = grids.iter().filter(|(_, grid)| grid.gathers).map(|(entity, _)| entity);
     let cure =
         "only particles can be gathered; put it beside a `ParticleSource`, or clear `gathers`";
@@ -72,8 +86,7 @@ fn looks(
         }
     };
     if !draws {
-        let cure = "nothing draws particles; enable this crate's `draw` feature, and add Bevy's `PbrPlugin`";
-        return advise(&mut all.iter().map(|(entity, ..)| entity), cure);
+        return advise(&mut all.iter().map(|(entity, ..)| entity), NOTHING_DRAWS);
     }
     advise(&mut sourceless.iter(), "there are no particles; add a `ParticleSource` beside it");
     advise(&mut twice_drawn.iter(), "`Billboards` draws these particles; remove one of the two");

@@ -62,7 +62,9 @@ impl Plugin for GpuSortPlugin {
             .register_type::<sources::particles::ParticleSource>()
             .register_type::<sources::particles::Billboards>()
             .register_type::<sources::particles::ParticleLook>()
-            .register_type::<sources::cameras::ParticleDrawBudget>()
+            .register_type::<sources::cameras::DrawBudget>()
+            .register_type::<sources::cameras::TriangleBudget>()
+            .register_type::<sources::marks::SortTriangles>()
             .register_type::<gameplay::SortOrigin>()
             .register_type::<grids::SpatialGrid>()
             .register_type::<buffer_sort::BufferSort>()
@@ -112,10 +114,8 @@ impl Plugin for GpuSortPlugin {
 fn finish_drawing(app: &mut App) -> bool {
     let draws = app.is_plugin_added::<bevy::pbr::PbrPlugin>();
     if draws {
-        let shaders = shaders::plugin::PARTICLES
-            .iter()
-            .map(|file| (file.path, add_shader(app, file)))
-            .collect();
+        let shaders =
+            shaders::plugin::RENDER.iter().map(|file| (file.path, add_shader(app, file))).collect();
         sources::members::finish(app.sub_app_mut(RenderApp));
         draw::finish(app.sub_app_mut(RenderApp), shaders);
     }

@@ -28,6 +28,8 @@ const SHARED: &[ShaderFile] = embed![
     "common/cell.wgsl",
     "common/view.wgsl",
     "common/particle.wgsl",
+    "common/pool.wgsl",
+    "common/mixed.wgsl",
     "workgroup/thread.wgsl",
     "workgroup/memory.wgsl",
     "workgroup/scan.wgsl",

@@ -17,6 +17,7 @@ use crate::{
     gameplay::await_order,
     headless,
     scene::{self, BLUE, GREEN, RED, Scene, WHITE, at, glass, logged, other_glass, puff},
+    triangles::{self, Look},
 };
 
 /// Destroys the device at the end of the next frame, which is when a driver would report its loss.
@@ -79,9 +80,10 @@ fn drawing_and_readback_resume_after_the_device_is_lost() {
         }
 
         scene.emitter(&[puff(1.0, WHITE), puff(5.5, GREEN)]);
+        triangles::layered(&mut scene, Look::Standard, &[(2.0, RED), (7.0, WHITE)]);
         scene.settle();
         lose_device(&mut scene, |_| ());
-        scene.settle().assert_layers([RED, GREEN, BLUE, WHITE]);
+        scene.settle().assert_layers([WHITE, RED, GREEN, BLUE, RED, WHITE]);
     }
 }
 
@@ -104,15 +106,19 @@ fn buffers_and_grids_come_back_after_the_device_is_lost() {
 
 #[test]
 #[ignore = "scripts/test.sh runs it alone, since Bevy remembers the first device's limits"]
-fn without_compute_shaders_meshes_and_gameplay_are_ordered_on_the_cpu() {
+fn without_compute_shaders_meshes_triangles_and_gameplay_are_ordered_on_the_cpu() {
     let webgl2 = WgpuSettings {
         priority: WgpuSettingsPriority::WebGL2,
         limits: wgpu::Limits::downlevel_webgl2_defaults(),
         ..default()
     };
-    let mut scene = Scene::on(webgl2, false, default(), |_| ());
+    let mut scene = Scene::with_extended_material(webgl2);
     let limits = headless::gpu(scene.world()).device.limits();
     assert_eq!(limits.max_compute_invocations_per_workgroup, 0);
+    triangles::check_one_mesh(&mut scene, &[Look::Standard, Look::Other]);
+    triangles::check_ties(&mut scene, Look::Standard);
+    triangles::check_poses(&mut scene, Look::Standard);
+
     let [red, green] = [(2.0, glass(RED)), (3.0, other_glass(GREEN))]
         .map(|(depth, look)| scene.marked(depth, look));
     scene.pane(4.0, glass(BLUE));

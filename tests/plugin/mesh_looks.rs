@@ -4,14 +4,13 @@ use bevy::{
     camera::Hdr,
     core_pipeline::prepass::{DepthPrepass, MotionVectorPrepass},
     mesh::MeshTag,
-    pbr::{ExtendedMaterial, MaterialExtension},
     prelude::*,
     render::render_resource::AsBindGroup,
     shader::ShaderRef,
 };
 use bevy_gpu_sort::{GpuSortDiagnostics as Counts, prelude::*};
 
-use crate::scene::{Scene, at};
+use crate::scene::{Extended, Scene, at};
 
 const TAGGED_SHADER: Handle<Shader> =
     bevy::asset::uuid_handle!("0b6f6c43-55a4-4c0e-9d3c-3d0d6f1b7a52");
@@ -37,13 +36,6 @@ impl Material for Tagged {
         AlphaMode::Blend
     }
 }
-
-#[derive(Asset, AsBindGroup, Clone, Default, Reflect)]
-struct Plain {}
-
-impl MaterialExtension for Plain {}
-
-type Extended = ExtendedMaterial<StandardMaterial, Plain>;
 
 fn scene_with_materials() -> Scene {
     let mut scene = Scene::with(false, default(), |app| {
@@ -97,7 +89,7 @@ fn a_lit_textured_scene_with_shadows_and_fog_looks_the_same() {
     };
     let (standard, extended) = (
         scene.asset::<StandardMaterial>(base.clone()),
-        scene.asset::<Extended>(Extended { base, extension: Plain {} }),
+        scene.asset::<Extended>(Extended { base, extension: default() }),
     );
     let tagged = scene.asset::<Tagged>(Tagged {});
 

@@ -13,11 +13,11 @@ use bevy::{
 };
 use bevy_gpu_sort::{GpuSortDiagnostics as Counts, prelude::*};
 use fastrand::Rng;
-use wgpu::Features;
+use wgpu::{Face, Features};
 
 use crate::{
     frame::View,
-    scene::{BLUE, GREEN, RED, Scene, WHITE, at, glass, other_glass, puff},
+    scene::{BLUE, GREEN, RED, Scene, WHITE, at, glass, other_glass, puff, unmixable_glass},
 };
 
 /// What it takes to order mixed meshes on the GPU.
@@ -26,8 +26,24 @@ const FULL_PATH: Features =
 
 type Object = (Mesh3d, MeshMaterial3d<StandardMaterial>, Transform);
 
-/// Randomly coloured and turned objects in this many draw groups.
+/// Randomly coloured and turned objects in this many draw groups, which cannot be mixed.
 fn cloud(scene: &mut Scene, count: usize, meshes: &[Mesh], groups: usize) -> Vec<Object> {
+    // Only bindless materials can share a group.
+    let materials = if scene.is_bindless() { 8 } else { groups };
+    let look = |index, color| StandardMaterial {
+        cull_mode: Some(Face::Back),
+        ..unmixable_glass(index % groups, color)
+    };
+    cloud_of(scene, count, meshes, materials, look)
+}
+
+pub fn cloud_of(
+    scene: &mut Scene,
+    count: usize,
+    meshes: &[Mesh],
+    materials: usize,
+    look: impl Fn(usize, LinearRgba) -> StandardMaterial,
+) -> Vec<Object> {
     let mut rng = Rng::with_seed(1);
     let mut color = || LinearRgba::new(rng.f32(), rng.f32(), rng.f32(), 0.8);
     let painted = |mesh: &Mesh| {
@@ -35,10 +51,7 @@ fn cloud(scene: &mut Scene, count: usize, meshes: &[Mesh], groups: usize) -> Vec
         scene.asset(mesh.clone().with_inserted_attribute(Mesh::ATTRIBUTE_COLOR, colors))
     };
     let meshes: Vec<_> = meshes.iter().map(painted).collect();
-    // Only bindless materials can share a group.
-    let materials = if scene.has_feature(Features::TEXTURE_BINDING_ARRAY) { 8 } else { groups };
-    let materials: Vec<_> =
-        (0..materials).map(|index| scene.asset(four_pipelines(index % groups, color()))).collect();
+    let materials: Vec<_> = (0..materials).map(|index| scene.asset(look(index, color()))).collect();
     // Distinct along every axis, since stock Bevy breaks ties in its own way.
     let axes = [(); 3].map(|()| {
         let mut steps: Vec<_> =
@@ -88,7 +101,7 @@ fn six_sides() -> Vec<Transform> {
 
 /// Spawns `objects`, marking those that `is_marked` picks, and compares with the reference.
 #[track_caller]
-fn assert_like_reference(
+pub fn assert_like_reference(
     scene: &mut Scene,
     objects: &[Object],
     is_marked: impl Fn(usize) -> bool,
@@ -108,7 +121,7 @@ fn assert_like_reference(
     }
 }
 
-fn shapes() -> [Mesh; 3] {
+pub fn shapes() -> [Mesh; 3] {
     [
         Cuboid::from_length(0.5).into(),
         Sphere::new(0.3).mesh().uv(6, 4),
@@ -121,19 +134,17 @@ fn a_thousand_cubes_from_six_sides_are_one_draw() {
     Scene::both_ways(|mut scene| {
         let cubes = cloud(&mut scene, 1_000, &shapes()[..1], 1);
         assert_like_reference(&mut scene, &cubes, |_| true, false);
-        let on_gpu = (scene.count(Counts::MESHES_ON_GPU), scene.count(Counts::DRAWS)) == (1_000, 1);
-        assert_eq!(on_gpu, scene.has_feature(FULL_PATH));
+        assert_eq!((scene.count(Counts::MESHES_ON_GPU), scene.count(Counts::DRAWS)), (1_000, 1));
     });
 }
 
 #[test]
-fn mixed_meshes_and_materials_are_one_multi_draw_with_or_without_indices() {
+fn mixed_meshes_and_materials_are_one_draw_with_or_without_indices() {
     for meshes in [shapes(), shapes().map(Mesh::with_duplicated_vertices)] {
         let mut scene = Scene::new();
         let objects = cloud(&mut scene, 600, &meshes, 1);
         assert_like_reference(&mut scene, &objects, |_| true, true);
-        let on_gpu = (scene.count(Counts::MESHES_ON_GPU), scene.count(Counts::DRAWS)) == (600, 1);
-        assert_eq!(on_gpu, scene.has_feature(FULL_PATH));
+        assert_eq!((scene.count(Counts::MESHES_ON_GPU), scene.count(Counts::DRAWS)), (600, 1));
     }
 }
 
@@ -141,23 +152,19 @@ fn mixed_meshes_and_materials_are_one_multi_draw_with_or_without_indices() {
 fn a_few_unmarked_objects_and_other_groups_cut_the_gpu_order() {
     Scene::both_ways(|mut scene| {
         let mut objects = cloud(&mut scene, 800, &shapes(), 1);
-        let additive = scene.asset(StandardMaterial { alpha_mode: AlphaMode::Add, ..glass(RED) });
+        let additive =
+            scene.asset(StandardMaterial { alpha_mode: AlphaMode::Add, ..unmixable_glass(1, RED) });
         objects[..300].iter_mut().for_each(|object| object.1.0 = additive.clone());
         objects.drain(100..300);
         assert_like_reference(&mut scene, &objects, |index| index < 560, false);
         let counts =
             (scene.count(Counts::MESHES_ON_GPU), scene.count(Counts::MESHES_IN_MIXED_GROUPS));
-        assert_eq!(counts == (460, 100), scene.has_feature(FULL_PATH));
+        assert_eq!(counts, (460, 100));
     });
 }
 
-fn four_pipelines(index: usize, color: LinearRgba) -> StandardMaterial {
-    let alpha_mode = if index.is_multiple_of(2) { AlphaMode::Blend } else { AlphaMode::Add };
-    StandardMaterial { alpha_mode, ..if index < 2 { other_glass(color) } else { glass(color) } }
-}
-
 #[test]
-fn four_pipelines_are_in_exact_order_on_the_cpu() {
+fn groups_that_cannot_be_mixed_are_in_exact_order_on_the_cpu() {
     let mut scene = Scene::new();
     let objects = cloud(&mut scene, 600, &shapes(), 4);
     assert_like_reference(&mut scene, &objects, |_| true, false);

@@ -222,7 +222,11 @@ impl Material for Triangles {
     }
 }
 
-fn add_shader(scene: &mut Scene, handle: Handle<Shader>, wgsl: &'static str) {
+fn add_shader(
+    scene: &mut Scene,
+    handle: Handle<Shader>,
+    wgsl: impl Into<std::borrow::Cow<'static, str>>,
+) {
     let shader = Shader::from_wgsl(wgsl, "material.wgsl");
     scene.world_mut().resource_mut::<Assets<Shader>>().insert(&handle, shader).unwrap();
 }
@@ -262,8 +266,25 @@ fn a_material_can_make_its_own_triangles_of_each_particle() {
         @fragment fn fragment(in: Output) -> @location(0) vec4<f32> { return in.color; }";
     add_shader(&mut scene, TRIANGLES, wgsl);
     let puffs = [3.0, 4.0, 2.0].map(|depth| puff(depth, WHITE));
-    scene.styled(&puffs, ParticleLook::custom(3), Triangles {});
+    let emitter = scene.styled(&puffs, ParticleLook::custom(3), Triangles {});
     scene.settle().assert_layers([GREEN, RED, BLUE]);
+
+    // It reloads, and a mistake shows its line and stops nothing else.
+    scene.emitter(&[puff(9.0, WHITE)]);
+    add_shader(
+        &mut scene,
+        TRIANGLES,
+        format!("{wgsl}\nfn broken() -> u32 {{ return no_such_corner; }}"),
+    );
+    (0..5).for_each(|_| scene.update());
+    scene.view().assert_layers([WHITE]);
+    assert!(
+        matches!(scene.error(emitter), Some(SortError::Shader(text)) if text.contains("no_such_corner"))
+    );
+    assert!(crate::scene::logged(&["fn broken() -> u32"]) > 0);
+    add_shader(&mut scene, TRIANGLES, wgsl);
+    scene.settle().assert_layers([WHITE, GREEN, RED, BLUE]);
+    assert_eq!(scene.error(emitter), None);
 }
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]

@@ -7,9 +7,9 @@ use bevy::{
 use bevy_gpu_sort::{GpuSortDiagnostics, prelude::*};
 use fastrand::Rng;
 
-use crate::scene::{BLUE, GREEN, RED, Scene, WHITE, glass, other_glass, puff, quads};
+use crate::scene::{BLUE, GREEN, RED, Scene, WHITE, glass, puff, quads, unmixable_glass};
 
-/// One emitter for each way to be drawn, each with these layers.
+/// One emitter for each way to be drawn, each with these layers. Only the first two can share a draw.
 fn emitters(scene: &mut Scene, layers: [&[(f32, LinearRgba)]; 4]) -> [Entity; 4] {
     let [a, b, c, d] = layers
         .map(|layers| Vec::from_iter(layers.iter().map(|&(depth, color)| puff(depth, color))));
@@ -17,8 +17,8 @@ fn emitters(scene: &mut Scene, layers: [&[(f32, LinearRgba)]; 4]) -> [Entity; 4]
     [
         scene.emitter(&a),
         scene.styled(&b, quads(), glass(LinearRgba::WHITE)),
-        scene.styled(&c, quads(), other_glass(LinearRgba::WHITE)),
-        scene.styled(&d, mesh, glass(LinearRgba::WHITE)),
+        scene.styled(&c, quads(), unmixable_glass(1, LinearRgba::WHITE)),
+        scene.styled(&d, mesh, unmixable_glass(2, LinearRgba::WHITE)),
     ]
 }
 
@@ -37,7 +37,7 @@ fn particles_of_all_kinds_and_meshes_are_drawn_in_one_order() {
         entities.push(scene.pane(dealt[10].0, glass(dealt[10].1)));
         entities.push(scene.marked(dealt[11].0, glass(dealt[11].1)));
         scene.settle().assert_layers(layers.iter().map(|&(_, color)| color));
-        assert_eq!(scene.count(GpuSortDiagnostics::PARTICLES_SLICED), 0);
+        assert_eq!(scene.count(GpuSortDiagnostics::PAST_DRAW_BUDGET), 0);
         entities.into_iter().for_each(|entity| scene.entity(entity).despawn());
     }
 }
@@ -52,10 +52,10 @@ fn past_the_budget_no_particle_is_lost_and_a_diagnostic_says_so() {
         .map(|offset| Vec::from_iter((2..5).map(|depth| (depth as f32 + offset, faint))));
     emitters(&mut scene, [&a, &b, &c, &d]);
     for (budget, is_sliced) in [(64, false), (1, true), (0, true)] {
-        scene.set_camera(ParticleDrawBudget(budget));
+        scene.set_camera(DrawBudget(budget));
         scene.settle();
         scene.settle().assert_layers([faint; 12]);
-        assert_eq!(scene.count(GpuSortDiagnostics::PARTICLES_SLICED) > 0, is_sliced, "{budget}");
+        assert_eq!(scene.count(GpuSortDiagnostics::PAST_DRAW_BUDGET) > 0, is_sliced, "{budget}");
     }
 }
 

@@ -62,7 +62,12 @@ fn describe(scene: &Scene, entity: Entity) -> String {
     let emitter = (it.get::<ParticleSource>(), it.get::<Billboards>(), it.get::<SpatialGrid>());
     let others = (it.get::<DepthSorted>(), it.get::<SortCamera>(), it.get::<BufferSort>());
     let origin = it.get::<SortOrigin>().map(|it| (it.metric, it.order, it.limit, it.on_gpu));
-    let looks = (it.get::<ParticleLook>(), it.get::<ParticleDrawBudget>());
+    let looks = (
+        it.get::<ParticleLook>(),
+        it.get::<DrawBudget>(),
+        it.get::<TriangleBudget>(),
+        it.get::<SortTriangles>(),
+    );
     format!("{emitter:?} {others:?} {origin:?} {looks:?}")
 }
 
@@ -83,7 +88,7 @@ fn every_component_is_the_same_when_loaded() {
         scene.spawn((DepthSorted, SortCamera { metric: axis, depth_slices: NonZeroU16::new(7) })),
         scene.spawn((
             ParticleLook::custom(9).sizes(4).flipbook(uvec2(2, 3), 8).stretch(12, 0.1).soft(0.5),
-            ParticleDrawBudget(3),
+            (DrawBudget(3), TriangleBudget(5), SortTriangles),
         )),
         scene.spawn(quads().facing(Facing::Axis(Dir3::Y)).fade_near(1.0..2.0)),
         scene.spawn(SortOrigin::farthest_first().by(axis).limit(3).on_gpu()),

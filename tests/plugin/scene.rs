@@ -12,10 +12,12 @@ use std::{
 use bevy::{
     diagnostic::{DiagnosticPath, DiagnosticsStore},
     log::tracing_subscriber,
+    pbr::{ExtendedMaterial, MaterialExtension},
     prelude::*,
     render::{
         RenderApp,
         render_asset::RenderAssets,
+        render_resource::AsBindGroup,
         settings::{WgpuSettings, WgpuSettingsPriority},
         storage::{GpuShaderBuffer, ShaderBuffer},
     },
@@ -128,6 +130,20 @@ pub fn other_glass(color: LinearRgba) -> StandardMaterial {
     StandardMaterial { cull_mode: Some(wgpu::Face::Back), ..glass(color) }
 }
 
+/// Looks the same unlit, but each of these four has a shader of its own, so that they share no draw.
+pub fn unmixable_glass(which: usize, color: LinearRgba) -> StandardMaterial {
+    let [clearcoat, diffuse_transmission] = [which % 2, which / 2].map(|has| has as f32 / 2.0);
+    StandardMaterial { clearcoat, diffuse_transmission, ..glass(color) }
+}
+
+/// Looks like the standard material that it extends, but is another.
+pub type Extended = ExtendedMaterial<StandardMaterial, NoExtension>;
+
+#[derive(Asset, AsBindGroup, Clone, Default, Reflect)]
+pub struct NoExtension {}
+
+impl MaterialExtension for NoExtension {}
+
 pub fn settings() -> WgpuSettings {
     match std::env::var_os("GPU_SORT_BASELINE") {
         Some(_) => {
@@ -164,6 +180,12 @@ impl Scene {
     /// Every frame is complete, including the first.
     pub fn new() -> Self {
         Self::with(false, default(), |_| ())
+    }
+
+    pub fn with_extended_material(settings: WgpuSettings) -> Self {
+        Self::on(settings, false, default(), |app| {
+            _ = app.add_plugins(MaterialPlugin::<Extended>::default())
+        })
     }
 
     /// Runs `test` in a [`new`](Self::new) scene, and in one with pipelining and background compilation.
@@ -245,6 +267,11 @@ impl Scene {
 
     pub fn has_feature(&self, feature: wgpu::Features) -> bool {
         headless::gpu(self.world()).device.features().contains(feature)
+    }
+
+    /// Whether different materials can share a draw.
+    pub fn is_bindless(&self) -> bool {
+        bevy::pbr::material_uses_bindless_resources::<StandardMaterial>(self.world().resource())
     }
 
     pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {

@@ -62,6 +62,24 @@ impl Page {
         world.spawn((source, Billboards { color: color.into(), ..default() })).id()
     }
 
+    /// One mesh, with a red square at the first depth and a green one at the second.
+    fn two_layers(&mut self, depths: [f32; 2]) -> Entity {
+        let square = |depth: f32, color: LinearRgba| {
+            let square = Mesh::from(Rectangle::new(1.0, 1.0)).translated_by(Vec3::NEG_Z * depth);
+            square.with_inserted_attribute(
+                Mesh::ATTRIBUTE_COLOR,
+                vec![color.to_vec4().with_w(2.0 * color.alpha); 4],
+            )
+        };
+        let mut mesh = square(depths[0], RED);
+        mesh.merge(&square(depths[1], GREEN)).unwrap();
+        let (entity, mesh) = (
+            self.quad(0.0, LinearRgba::WHITE.with_alpha(0.5)),
+            self.app.world_mut().add_asset(mesh),
+        );
+        self.app.world_mut().entity_mut(entity).insert((Mesh3d(mesh), SortTriangles)).id()
+    }
+
     fn count(&self, path: DiagnosticPath) -> u32 {
         let count = self.app.world().resource::<DiagnosticsStore>().get_measurement(&path);
         count.map_or(0, |count| count.value as u32)
@@ -128,12 +146,16 @@ async fn marked_meshes_and_particles_are_drawn_in_order() {
     let layers = [RED, GREEN, GREEN, RED, BLUE, GREEN];
     page.assert_layers(&layers).await;
 
-    // With a material, it takes turns with the billboards.
+    // With a material, it shares a mixed lane with the billboards.
     let world = page.app.world_mut();
     let glass = StandardMaterial { unlit: true, ..Color::from(BLUE).into() };
     let material = MeshMaterial3d::<StandardMaterial>(world.add_asset(glass));
     world.entity_mut(red).remove::<Billboards>().insert((ParticleLook::quads(), material));
     page.assert_layers(&[RED, GREEN, GREEN, BLUE, BLUE, GREEN]).await;
+    // And this takes turns with that lane.
+    let triangles = page.two_layers([0.5, 4.5]);
+    page.assert_layers(&[RED, GREEN, GREEN, GREEN, BLUE, BLUE, GREEN, RED]).await;
+    page.app.world_mut().despawn(triangles);
     page.app.world_mut().entity_mut(red).remove::<ParticleLook>();
     let layers = [RED, GREEN, GREEN, BLUE, GREEN];
 
@@ -159,6 +181,8 @@ async fn under_wine_meshes_and_the_particles_before_them_are_drawn_in_order() {
     page.emitter(&[1.0, 2.0], GREEN, ParticleKey::Camera);
     page.emitter(&[1.5], RED, ParticleKey::Camera);
     page.assert_layers(&[RED, GREEN, BLUE, GREEN, RED, GREEN]).await;
+    page.two_layers([0.5, 1.75]);
+    page.assert_layers(&[RED, GREEN, BLUE, GREEN, GREEN, RED, GREEN, RED]).await;
 }
 
 #[async_test]
@@ -168,4 +192,6 @@ async fn on_webgl2_meshes_and_gameplay_are_ordered_on_the_cpu() {
     page.emitter(&[1.0], RED, ParticleKey::Camera);
     page.check_meshes_and_gameplay().await;
     assert_eq!(page.count(GpuSortDiagnostics::MESHES_WITHOUT_GPU), 3);
+    page.two_layers([1.0, 1.5]);
+    page.assert_layers(&[RED, GREEN, BLUE, GREEN, RED]).await;
 }

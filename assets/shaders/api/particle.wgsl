@@ -21,12 +21,15 @@ struct Particle {
     world_position: vec3<f32>,
 }
 
+fn particle_with(id: u32, emitter: u32, corner: u32) -> Particle {
+    let position = get_world_from_local(emitter) * vec4(spheres[id].xyz, 1.0);
+    return Particle(id - styles[emitter].first_id + styles[emitter].first_index, id, corner, emitter, position.xyz);
+}
+
 // The particle that a `vertex_index` belongs to, with `ParticleLook::custom`.
 fn particle_of(vertex_index: u32) -> Particle {
     let id = ids[vertex_index / VERTICES];
-    let emitter = owners[id];
-    let position = get_world_from_local(emitter) * vec4(spheres[id].xyz, 1.0);
-    return Particle(id - styles[emitter].first_id + styles[emitter].first_index, id, vertex_index % VERTICES, emitter, position.xyz);
+    return particle_with(id, owners[id], vertex_index % VERTICES);
 }
 
 // What a fragment shader can take as a further argument, unless the shape is custom.

@@ -1,40 +1,8 @@
-// The "material" of `Billboards`: an unlit texture from the atlas, filtered as its own sampler would.
+// The fragment stage of a lane that has only billboards.
 
-#import bevy_gpu_sort::render::bindings::{Image, styles}
+#import bevy_gpu_sort::render::atlas::billboard_surface
 #import bevy_gpu_sort::render::finish::finish
-#import bevy_pbr::mesh_view_bindings::view
 #import bevy_pbr::pbr_functions::visibility_range_dither
-#import bevy_pbr::pbr_types::{STANDARD_MATERIAL_FLAGS_ALPHA_MODE_ADD, STANDARD_MATERIAL_FLAGS_ALPHA_MODE_BLEND, STANDARD_MATERIAL_FLAGS_FOG_ENABLED_BIT, pbr_input_new}
-
-@group(3) @binding(100) var atlas: texture_2d<f32>;
-@group(3) @binding(101) var linear_sampler: sampler;
-
-const BORDERS: f32 = 2.0;
-
-// `packing.rs` lays the levels out.
-fn sample_level(image: Image, level: u32, uv: vec2<f32>, is_nearest: bool) -> vec4<f32> {
-    var corner = image.corner;
-    var size = image.size;
-    for (var finer = 0u; finer < level; finer++) {
-        corner += select(vec2(0.0, 1.0), vec2(1.0, 0.0), finer == 0u) * (size + BORDERS);
-        size = max(floor(size / 2.0), vec2(1.0));
-    }
-    // With MSAA, a pixel's centre may lie outside its quad.
-    let texel = clamp(select(uv * size, floor(uv * size) + 0.5, is_nearest), vec2(-0.5), size + 0.5);
-    return textureSampleLevel(atlas, linear_sampler, (corner + texel) / vec2<f32>(textureDimensions(atlas)), 0.0);
-}
-
-fn sample_image(image: Image, uv: vec2<f32>) -> vec4<f32> {
-    let texels_per_pixel = max(length(dpdx(uv) * image.size), length(dpdy(uv) * image.size));
-    let lod = clamp(log2(texels_per_pixel) + view.mip_bias, image.lod_clamp.x, image.lod_clamp.y);
-    let is_nearest = (image.nearest & select(1u, 2u, lod > 0.0)) != 0u;
-    let level = clamp(select(lod, ceil(lod - 0.5), (image.nearest & 4u) != 0u), 0.0, f32(image.levels - 1u));
-    let finer = sample_level(image, u32(level), uv, is_nearest);
-    if fract(level) == 0.0 {
-        return finer;
-    }
-    return mix(finer, sample_level(image, u32(level) + 1u, uv, is_nearest), fract(level));
-}
 
 struct Fragment {
     @builtin(position) position: vec4<f32>,
@@ -47,13 +15,8 @@ struct Fragment {
 
 @fragment
 fn fragment(fragment: Fragment) -> @location(0) vec4<f32> {
-    let color = fragment.color * sample_image(styles[fragment.emitter].image, fragment.uv);
+    let slopes = mat2x2(dpdx(fragment.uv), dpdy(fragment.uv));
     visibility_range_dither(fragment.position, fragment.dither);
-    let is_additive = styles[fragment.emitter].is_additive != 0u;
-    var surface = pbr_input_new();
-    surface.frag_coord = fragment.position;
-    surface.world_position = fragment.world_position;
-    surface.material.flags = STANDARD_MATERIAL_FLAGS_FOG_ENABLED_BIT
-        | select(STANDARD_MATERIAL_FLAGS_ALPHA_MODE_BLEND, STANDARD_MATERIAL_FLAGS_ALPHA_MODE_ADD, is_additive);
-    return finish(surface, color);
+    let surface = billboard_surface(fragment.emitter, fragment.position, fragment.world_position, fragment.color, fragment.uv, slopes);
+    return finish(surface, surface.material.base_color);
 }

@@ -1,6 +1,8 @@
-// `StandardMaterial` on particles: Bevy's shading, with blended frames and soft edges.
+// `StandardMaterial` on particles and in mixed lanes: Bevy's shading, with blended frames and soft edges.
 
 #import bevy_gpu_sort::api::particle::{ParticleExtras, soft_edge}
+#import bevy_gpu_sort::common::mixed::{CULLS_BACK, CULLS_FRONT, FLIPS_NORMAL, IS_BILLBOARD, IS_PARTICLE, MAPS_NORMALS}
+#import bevy_gpu_sort::render::atlas::billboard_surface
 #import bevy_gpu_sort::render::finish::{alpha_mode, finish}
 #import bevy_pbr::decal::clustered::apply_decals
 #import bevy_pbr::forward_io::VertexOutput
@@ -26,10 +28,55 @@ fn surface_of(vertex: VertexOutput, extras: ParticleExtras, is_front: bool) -> P
     return surface;
 }
 
+#ifdef MIXED
+// The pipeline is that of a mesh with every attribute and a normal map, and culls nothing. Here each
+// piece gets what its own pipeline would have done.
+fn mixed_surface(vertex: VertexOutput, extras: ParticleExtras, is_front: bool, traits: u32) -> PbrInput {
+    let slopes = mat2x2(dpdx(vertex.uv), dpdy(vertex.uv));
+    if (traits & select(CULLS_BACK, CULLS_FRONT, is_front)) != 0u {
+        discard;
+    }
+    var turned = vertex;
+    if (traits & FLIPS_NORMAL) != 0u && !is_front {
+        turned.world_normal = -vertex.world_normal;
+    }
+    var surface: PbrInput;
+#ifdef SAMPLES_IN_BRANCHES
+    if (traits & IS_BILLBOARD) == 0u {
+        surface = surface_of(turned, extras, is_front);
+    }
+#else
+    surface = surface_of(turned, extras, is_front);
+#endif
+    if (traits & MAPS_NORMALS) == 0u {
+        surface.N = normalize(surface.world_normal);
+    }
+#ifdef TAKES_BILLBOARDS
+    if (traits & IS_BILLBOARD) != 0u {
+        surface = billboard_surface(vertex.instance_index, vertex.position, vertex.world_position, vertex.color, vertex.uv, slopes);
+    }
+#endif
+    return surface;
+}
+#endif
+
 @fragment
-fn fragment(vertex: VertexOutput, extras: ParticleExtras, @builtin(front_facing) is_front: bool) -> @location(0) vec4<f32> {
+fn fragment(
+    vertex: VertexOutput,
+    extras: ParticleExtras,
+#ifdef MIXED
+    @location(11) @interpolate(flat) traits: u32,
+#endif
+    @builtin(front_facing) is_front: bool,
+) -> @location(0) vec4<f32> {
     visibility_range_dither(vertex.position, vertex.visibility_range_dither);
+#ifdef MIXED
+    var surface = mixed_surface(vertex, extras, is_front, traits);
+    let emitter = select(0u, vertex.instance_index, (traits & IS_PARTICLE) != 0u);
+#else
     var surface = surface_of(vertex, extras, is_front);
+    let emitter = vertex.instance_index;
+#endif
     surface.material.base_color = alpha_discard(surface.material, surface.material.base_color);
     apply_decals(&surface);
     var color = surface.material.base_color;
@@ -37,7 +84,7 @@ fn fragment(vertex: VertexOutput, extras: ParticleExtras, @builtin(front_facing)
         color = apply_pbr_lighting(surface);
     }
 #ifdef PREMULTIPLY_ALPHA
-    let soft = soft_edge(vertex.position, vertex.instance_index);
+    let soft = soft_edge(vertex.position, emitter);
     let is_premultiplied = alpha_mode(surface) == STANDARD_MATERIAL_FLAGS_ALPHA_MODE_PREMULTIPLIED;
     color *= vec4(vec3(select(1.0, soft * extras.fade, is_premultiplied)), soft);
 #endif

@@ -1,10 +1,11 @@
 //! Where Bevy keeps meshes, materials and pipelines, and how a pass is set up to draw with them.
 
-use std::{any::TypeId, hash::Hash};
+use std::{any::TypeId, hash::Hash, ops::Range};
 
 use bevy::{
     asset::UntypedAssetId,
     ecs::system::SystemParam,
+    mesh::PrimitiveTopology,
     pbr::{
         MATERIAL_BIND_GROUP_INDEX, MaterialBindGroupAllocators, MeshViewBindGroup, PreparedMaterial,
     },
@@ -37,6 +38,9 @@ impl Geometry {
     pub const fn without_indices(count: u32, first: u32) -> Self {
         Self { count, first, base_vertex: Self::NO_INDICES }
     }
+
+    /// Of a lane that has its own indices.
+    pub const INDEXED: Self = Self { count: 0, first: 0, base_vertex: 0 };
 
     /// `None` if the mesh has no indices.
     pub fn base_vertex(&self) -> Option<u32> {
@@ -119,6 +123,34 @@ impl MeshAssets<'_> {
                 Geometry::without_indices(vertices.len() as u32, vertices.start)
             }
         })
+    }
+
+    pub fn mesh(&self, mesh: AssetId<Mesh>) -> Option<&RenderMesh> {
+        self.meshes.get(mesh)
+    }
+
+    /// `None` unless it is a list of triangles.
+    pub fn triangles(&self, mesh: AssetId<Mesh>) -> Option<u32> {
+        let mesh = self
+            .mesh(mesh)
+            .filter(|it| it.primitive_topology() == PrimitiveTopology::TriangleList)?;
+        Some(match mesh.buffer_info {
+            RenderMeshBufferInfo::Indexed { count, .. } => count / 3,
+            RenderMeshBufferInfo::NonIndexed => mesh.vertex_count / 3,
+        })
+    }
+
+    /// The buffer with a mesh's vertices, and its first one there.
+    pub fn vertices(&self, mesh: AssetId<Mesh>) -> Option<(&Buffer, u32)> {
+        self.allocator.mesh_vertex_slice(&mesh).map(|slice| (slice.buffer, slice.range.start))
+    }
+
+    pub fn indices(&self, mesh: AssetId<Mesh>) -> Option<(&Buffer, Range<u32>)> {
+        self.allocator.mesh_index_slice(&mesh).map(|slice| (slice.buffer, slice.range))
+    }
+
+    pub fn morph_targets(&self, mesh: AssetId<Mesh>) -> Option<&Buffer> {
+        self.allocator.mesh_morph_target_slice(&mesh).map(|slice| slice.buffer)
     }
 
     /// Equal for materials that share a bind group.

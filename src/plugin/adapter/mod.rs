@@ -2,14 +2,17 @@
 
 mod assets;
 mod emitters;
+mod mixing;
 mod phase;
 mod pipelines;
 mod records;
 
 pub(super) use assets::{Geometry, MeshAssets, Paint};
 pub(super) use emitters::{EmitterRecords, MaterialFinder, receives_shadows};
+pub(super) use mixing::{StandardMaterials, Traits, extract_standard_materials};
 pub(super) use phase::{
-    Kind, MeshDrawFunction, Phases, Queue, Queued, SortPoints, proxy, requeue, show_to_new_views,
+    DrawMaterialWith, Kind, MeshDrawFunction, Phases, Queue, Queued, SortPoints, item_of, proxy,
+    requeue, show_to_new_views,
 };
-pub(super) use pipelines::{Form, MaterialPipelines, PipelineKey, Stages};
+pub(super) use pipelines::{Form, MaterialPipelines, PipelineKey, Stages, lane_layout};
 pub(super) use records::{MeshInputs, RECORD_SIZE, Record};

@@ -9,8 +9,10 @@ use bevy::{
     ecs::system::SystemParam,
     math::{Affine3, Affine3A, Affine3Ext, DVec3},
     pbr::{
-        DrawMaterial, MeshCullingDataBuffer, MeshFlags, MeshInputUniform, MeshPipeline,
-        MeshUniform, RenderGpuCulledEntities, RenderMaterialInstances, RenderMeshInstances,
+        DrawMaterial, MATERIAL_BIND_GROUP_INDEX, MeshCullingDataBuffer, MeshFlags,
+        MeshInputUniform, MeshPipeline, MeshUniform, RenderGpuCulledEntities,
+        RenderMaterialInstances, RenderMeshInstances, SetMaterialBindGroup, SetMeshBindGroup,
+        SetMeshViewBindGroup, SetMeshViewBindingArrayBindGroup,
     },
     platform::collections::HashMap,
     prelude::*,
@@ -20,7 +22,7 @@ use bevy::{
         mesh::RenderMesh,
         render_asset::RenderAssets,
         render_phase::{
-            DrawFunctionId, DrawFunctions, InputUniformIndex, PhaseItemExtraIndex,
+            DrawFunctionId, DrawFunctions, InputUniformIndex, PhaseItemExtraIndex, SetItemPipeline,
             SortedRenderPhase, ViewSortedRenderPhases,
         },
         render_resource::{CachedRenderPipelineId, PipelineCache},
@@ -62,15 +64,53 @@ impl Phases<'_, '_> {
     }
 }
 
-/// What it takes to draw a mesh with a material.
-pub(crate) enum Queued {
-    /// Nothing but its record, which is made from the input at this index.
-    Plain { input: u32, kind: Kind },
-    /// Joints, morph targets or a lightmap.
-    Special,
-    /// That cannot be told in the frame in which its pipeline is queued.
-    Unknown,
+/// A mesh with a material that Bevy has queued.
+#[derive(Clone, Copy)]
+pub(crate) struct Queued {
+    pub entity: MainEntity,
+    pub kind: Kind,
+    /// Where the input is that its record is made from.
+    pub input: u32,
+    /// Whether its record is all that it takes to draw it: no joints, morph targets or lightmap.
+    pub is_plain: bool,
+    is_indexed: bool,
 }
+
+impl Queued {
+    /// Has Bevy draw it in this frame. Its place is up to the caller.
+    pub fn give_back(&self, phase: &mut SortedRenderPhase<Transparent3d>, points: &SortPoints) {
+        phase.add_transient(Transparent3d {
+            sorting_info: TransparentSortingInfo3d::Sorted {
+                mesh_center: Vec3::ZERO,
+                depth_bias: 0.0,
+            },
+            distance: 0.0,
+            pipeline: self.kind.pipeline,
+            entity: (Entity::PLACEHOLDER, self.entity),
+            draw_function: points.draw_material.0,
+            batch_range: 0..1,
+            extra_index: PhaseItemExtraIndex::None,
+            indexed: self.is_indexed,
+        });
+    }
+}
+
+pub(crate) fn item_of(
+    phase: &mut SortedRenderPhase<Transparent3d>,
+    mesh: MainEntity,
+) -> Option<&mut Transparent3d> {
+    phase.items.get_mut(&(Entity::PLACEHOLDER, mesh))
+}
+
+/// Sets a pass up as Bevy does for a mesh with a material, and leaves the draw to `C`.
+pub(crate) type DrawMaterialWith<C> = (
+    SetItemPipeline,
+    SetMeshViewBindGroup<0>,
+    SetMeshViewBindingArrayBindGroup<1>,
+    SetMeshBindGroup<MESH_GROUP>,
+    SetMaterialBindGroup<MATERIAL_BIND_GROUP_INDEX>,
+    C,
+);
 
 /// What Bevy has queued and dequeued in this frame.
 #[derive(SystemParam)]
@@ -111,8 +151,9 @@ impl Queue<'_, '_> {
         })
     }
 
-    /// Gives a function that describes an item and its depth bias, if it is a mesh with a material.
-    pub fn inspector(&self) -> impl FnMut(&Transparent3d) -> Option<(Queued, f32)> {
+    /// Gives a function that describes an item and its depth bias, if it is a mesh with a material. The
+    /// former cannot be told in the frame in which its pipeline is queued.
+    pub fn inspector(&self) -> impl FnMut(&Transparent3d) -> Option<(Option<Queued>, f32)> {
         let mut plain_pipelines = HashMap::new();
         move |item| {
             let TransparentSortingInfo3d::Sorted { depth_bias, .. } = item.sorting_info else {
@@ -122,12 +163,7 @@ impl Queue<'_, '_> {
                 let is_plain = plain_pipelines
                     .entry(item.pipeline)
                     .or_insert_with(|| self.is_plain(item.pipeline));
-                let queued = match is_plain {
-                    Some(true) => self.plain(item),
-                    Some(false) => Some(Queued::Special),
-                    None => None,
-                };
-                (queued.unwrap_or(Queued::Unknown), depth_bias)
+                (is_plain.and_then(|is_plain| self.describe(item, is_plain)), depth_bias)
             })
         }
     }
@@ -139,11 +175,12 @@ impl Queue<'_, '_> {
         Some(layouts.get(MESH_GROUP) == Some(&self.mesh_pipeline.mesh_layouts.model_only))
     }
 
-    fn plain(&self, item: &Transparent3d) -> Option<Queued> {
+    fn describe(&self, item: &Transparent3d, is_plain: bool) -> Option<Queued> {
         let mesh = self.meshes.render_mesh_queue_data(item.entity.1)?;
         let material = self.materials.instances.get(&item.entity.1)?.asset_id;
         let kind = Kind { pipeline: item.pipeline, material, mesh: mesh.mesh_asset_id() };
-        Some(Queued::Plain { input: mesh.current_uniform_index.0, kind })
+        let input = mesh.current_uniform_index.0;
+        Some(Queued { entity: item.entity.1, kind, input, is_plain, is_indexed: item.indexed })
     }
 }
 
@@ -193,7 +230,7 @@ impl SortPoints<'_> {
         };
         let Some(meshes) = meshes else { return phase.items.values_mut().for_each(refresh) };
         for &mesh in meshes {
-            phase.items.get_mut(&(Entity::PLACEHOLDER, mesh)).map(refresh);
+            item_of(phase, mesh).map(refresh);
         }
     }
 
@@ -216,7 +253,7 @@ impl SortPoints<'_> {
         let instance = self.instances.render_mesh_queue_data(entity)?;
         let index = instance.current_uniform_index;
         let aabb = self.culling.as_ref().filter(|culling| index.0 < culling.len())?.get(index.0);
-        let world_from_local = self.world_from_local(entity, index);
+        let world_from_local = self.world_from_local(entity, index.0);
         let is_culled = self.inputs.as_ref()?.current_input_buffer.get_unchecked(index.0).flags
             & MeshFlags::NO_FRUSTUM_CULLING.bits()
             == 0;
@@ -230,11 +267,12 @@ impl SortPoints<'_> {
         let entity = self.is_mesh(item).then_some(item.entity.1)?;
         let instance = self.instances.render_mesh_queue_data(entity)?;
         let center = self.meshes.get(instance.mesh_asset_id())?.aabb_center;
-        let world_from_local = self.world_from_local(entity, instance.current_uniform_index);
+        let world_from_local = self.world_from_local(entity, instance.current_uniform_index.0);
         Some(world_from_local.as_daffine3().transform_point3(center.as_dvec3()))
     }
 
-    fn world_from_local(&self, entity: MainEntity, index: InputUniformIndex) -> Affine3A {
+    pub fn world_from_local(&self, entity: MainEntity, index: u32) -> Affine3A {
+        let index = InputUniformIndex(index);
         Affine3A::from(match &self.inputs {
             // The checked lookup searches the whole list of free slots.
             Some(inputs) => Affine3::from_transpose(

@@ -3,7 +3,7 @@
 use bevy::{
     asset::UntypedAssetId,
     ecs::system::SystemParam,
-    material::key::{ErasedMaterialPipelineKey, ErasedMeshPipelineKey},
+    material::key::{ErasedMaterialKey, ErasedMaterialPipelineKey, ErasedMeshPipelineKey},
     mesh::{
         MeshVertexBufferLayoutRef, MeshVertexBufferLayouts, PrimitiveTopology, VertexBufferLayout,
     },
@@ -17,24 +17,28 @@ use bevy::{
         mesh::RenderMesh,
         render_asset::RenderAssets,
         render_resource::{
-            BindGroupLayoutDescriptor, RenderPipelineDescriptor, SpecializedMeshPipeline,
+            BindGroupLayoutDescriptor, CachedRenderPipelineId, PipelineCache,
+            RenderPipelineDescriptor, SpecializedMeshPipeline,
         },
+        renderer::RenderDevice,
         view::ExtractedView,
     },
     shader::{ShaderDefVal, ShaderRef},
 };
-use wgpu::{VertexFormat, VertexStepMode};
+use wgpu::{BindGroupLayoutEntry, BindingType, VertexFormat, VertexStepMode};
 
-use super::phase::MESH_GROUP;
+use super::{mixing::mixed_key, phase::MESH_GROUP};
 use crate::SortError;
 
-/// What a particle's vertices are made from.
+/// What a lane's vertices are made from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Form<Mesh = AssetId<bevy::mesh::Mesh>> {
     Quad,
     Mesh(Mesh),
     /// The material's own vertex shader makes this many.
     Custom(u32),
+    /// Pieces of every sort, with `StandardMaterial`.
+    Mixed,
 }
 
 /// All that a pipeline depends on.
@@ -47,14 +51,30 @@ pub(crate) struct PipelineKey {
     has_standard_fragment: bool,
 }
 
+impl PipelineKey {
+    /// Whether blended, premultiplied and additive things all take it.
+    fn is_shared(&self) -> bool {
+        self.mesh & MeshPipelineKey::BLEND_RESERVED_BITS
+            == MeshPipelineKey::BLEND_PREMULTIPLIED_ALPHA
+            && (self.has_standard_fragment || self.material.is_none())
+    }
+}
+
+/// The layout that a lane's pipeline has in the place of the mesh's.
+pub(crate) fn lane_layout(descriptor: &RenderPipelineDescriptor) -> &BindGroupLayoutDescriptor {
+    &descriptor.layout[MESH_GROUP]
+}
+
 /// The plugin's own parts of a pipeline.
 pub(crate) struct Stages {
     pub vertex: Handle<Shader>,
+    pub mixed: Handle<Shader>,
     pub standard: Handle<Shader>,
     pub billboard: Handle<Shader>,
-    /// In the place of the mesh's bind group, and for billboards of the material's.
-    pub particles: BindGroupLayoutDescriptor,
-    pub atlas: BindGroupLayoutDescriptor,
+    /// What takes the place of the mesh's bind group: for all lanes, for mixed ones, and for billboards.
+    pub buffers: Vec<BindGroupLayoutEntry>,
+    pub pool: BindGroupLayoutEntry,
+    pub atlas: Vec<BindGroupLayoutEntry>,
 }
 
 #[derive(SystemParam)]
@@ -64,6 +84,8 @@ pub(crate) struct MaterialPipelines<'w, 's> {
     mesh_pipeline: Res<'w, MeshPipeline>,
     materials: Res<'w, ErasedRenderAssets<PreparedMaterial>>,
     meshes: Res<'w, RenderAssets<RenderMesh>>,
+    device: Res<'w, RenderDevice>,
+    cache: Res<'w, PipelineCache>,
 }
 
 impl MaterialPipelines<'_, '_> {
@@ -73,6 +95,24 @@ impl MaterialPipelines<'_, '_> {
 
     pub fn has_depth_prepass(&self, camera: Entity) -> bool {
         self.view_key(camera).is_none_or(|key| key.contains(MeshPipelineKey::DEPTH_PREPASS))
+    }
+
+    pub fn inverts_culling(&self, camera: Entity) -> bool {
+        self.view_key(camera).is_some_and(|key| key.contains(MeshPipelineKey::INVERT_CULLING))
+    }
+
+    /// Whether one of Bevy's own pipelines has a lightmap, and whether it dithers.
+    pub fn lightmap_and_dither(&self, pipeline: CachedRenderPipelineId) -> [bool; 2] {
+        let defs = &self.cache.get_render_pipeline_descriptor(pipeline).vertex.shader_defs;
+        ["LIGHTMAP", "VISIBILITY_RANGE_DITHER"].map(|def| defs.contains(&def.into()))
+    }
+
+    /// For a `StandardMaterial`. `None` unless it is loaded, and blends in a way that can be mixed.
+    pub fn mixed_key(&self, camera: Entity, material: UntypedAssetId) -> Option<PipelineKey> {
+        let mut key = self.key(camera, Some(material), Form::Mixed, true)?;
+        let standard = &mut key.material.as_mut()?.material_key;
+        *standard = ErasedMaterialKey::new(mixed_key(standard.to_key()));
+        key.is_shared().then_some(key)
     }
 
     /// `None` while the material or the mesh is loading. With `fades`, a `VisibilityRange` dithers.
@@ -89,6 +129,7 @@ impl MaterialPipelines<'_, '_> {
         );
         let (form, topology) = match form {
             Form::Quad => (Form::Quad, triangles),
+            Form::Mixed => (Form::Mixed, triangles),
             Form::Custom(vertices) => (Form::Custom(vertices), triangles),
             Form::Mesh(mesh) => {
                 let mesh = self.meshes.get(mesh)?;
@@ -163,16 +204,23 @@ impl MaterialPipelines<'_, '_> {
             }
             defs.extend(properties.bindless.then(|| "BINDLESS".into()));
         } else {
-            descriptor.layout.push(stages.atlas.clone());
             fragment(&mut descriptor).shader = stages.billboard.clone();
             defs.push("BILLBOARD".into());
         }
-        descriptor.label = Some("particles".into());
-        descriptor.layout[MESH_GROUP] = stages.particles.clone();
+        descriptor.label = Some("gpu_sort lane".into());
+        let is_mixed = key.form == Form::Mixed;
+        let mut entries = stages.buffers.clone();
+        entries.extend(is_mixed.then_some(stages.pool));
+        if material.is_none() || is_mixed && self.has_room_for_a_texture(&descriptor) {
+            entries.extend(&stages.atlas);
+            defs.push("TAKES_BILLBOARDS".into());
+        }
+        descriptor.layout[MESH_GROUP] = BindGroupLayoutDescriptor::new("gpu_sort lane", &entries);
 
         let mut vertices = 6;
         match key.form {
             Form::Quad => descriptor.primitive.cull_mode = None,
+            Form::Mixed => defs.extend(["MIXED".into(), "VERTEX_UVS_B".into()]),
             Form::Mesh(_) => {
                 defs.extend(["PARTICLE_MESH".into(), "VERTEX_COLORS".into()]);
                 defs.extend(
@@ -195,17 +243,14 @@ impl MaterialPipelines<'_, '_> {
         descriptor.vertex.buffers =
             if matches!(key.form, Form::Mesh(_)) { buffers } else { Vec::new() };
         if !matches!(key.form, Form::Custom(_)) {
-            (descriptor.vertex.shader, descriptor.vertex.entry_point) =
-                (stages.vertex.clone(), None);
+            let shader = if is_mixed { &stages.mixed } else { &stages.vertex };
+            (descriptor.vertex.shader, descriptor.vertex.entry_point) = (shader.clone(), None);
         }
         if key.has_standard_fragment {
             fragment(&mut descriptor).shader = stages.standard.clone();
         }
-        let is_shared = key.mesh & MeshPipelineKey::BLEND_RESERVED_BITS
-            == MeshPipelineKey::BLEND_PREMULTIPLIED_ALPHA
-            && (key.has_standard_fragment || material.is_none());
         defs.extend(
-            (is_shared && key.mesh.contains(MeshPipelineKey::OIT_ENABLED))
+            (key.is_shared() && key.mesh.contains(MeshPipelineKey::OIT_ENABLED))
                 .then(|| "OIT_ENABLED".into()),
         );
         // A browser refuses to sample textures in a branch that may differ among pixels.
@@ -220,6 +265,22 @@ impl MaterialPipelines<'_, '_> {
         add_defs(&mut descriptor.vertex.shader_defs);
         add_defs(&mut fragment(&mut descriptor).shader_defs);
         Ok(descriptor)
+    }
+
+    /// And for its sampler. At WebGPU's default limits, a camera with many effects leaves none.
+    fn has_room_for_a_texture(&self, descriptor: &RenderPipelineDescriptor) -> bool {
+        let entries = descriptor
+            .layout
+            .iter()
+            .flat_map(|group| &group.entries)
+            .filter(|it| it.count.is_none());
+        let count =
+            |is: fn(&BindingType) -> bool| entries.clone().filter(|it| is(&it.ty)).count() as u32;
+        let limits = self.device.limits();
+        count(|ty| matches!(ty, BindingType::Texture { .. }))
+            < limits.max_sampled_textures_per_shader_stage
+            && count(|ty| matches!(ty, BindingType::Sampler(_)))
+                < limits.max_samplers_per_shader_stage
     }
 }
 

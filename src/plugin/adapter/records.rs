@@ -1,13 +1,16 @@
 //! Bevy's record of a mesh, which material shaders read, and the input that it is made from.
 
+use std::any::TypeId;
+
 use bevy::{
+    core_pipeline::core_3d::Transparent3d,
     diagnostic::FrameCount,
     ecs::system::SystemParam,
-    pbr::{MeshInputUniform, MeshPipeline, MeshUniform},
+    pbr::{MeshInputUniform, MeshPipeline, MeshUniform, MorphUniforms, SkinUniforms},
     prelude::*,
     render::{
         batching::gpu_preprocessing::BatchedInstanceBuffers,
-        render_resource::{BindGroup, PipelineCache},
+        render_resource::{BindGroup, Buffer, PipelineCache},
         renderer::RenderDevice,
     },
 };
@@ -37,6 +40,8 @@ pub(crate) struct MeshInputs<'w> {
     pipelines: Res<'w, PipelineCache>,
     device: Res<'w, RenderDevice>,
     frame: Res<'w, FrameCount>,
+    skins: Res<'w, SkinUniforms>,
+    morphs: Res<'w, MorphUniforms>,
 }
 
 impl MeshInputs<'_> {
@@ -55,6 +60,25 @@ impl MeshInputs<'_> {
         self.frame.0
     }
 
+    /// Where Bevy puts the records of its own transparent items.
+    pub fn bevy_s_records(&self) -> Option<wgpu::Buffer> {
+        let phase =
+            self.inputs.as_ref()?.phase_instance_buffers.get(&TypeId::of::<Transparent3d>())?;
+        Some(wgpu::Buffer::clone(phase.data_buffer.buffer()?))
+    }
+
+    /// A mesh's first joint and its morph descriptor, each all ones if it has none.
+    pub fn pose(&self, input: u32) -> Option<[u32; 2]> {
+        let input = self.inputs.as_ref()?.current_input_buffer.get_unchecked(input);
+        Some([input.current_skin_index, input.morph_descriptor_index])
+    }
+
+    /// The joints, the morph descriptors and their weights, from `PrepareBindGroups` on.
+    pub fn pose_buffers(&self) -> [Option<&Buffer>; 3] {
+        let descriptors = self.morphs.descriptors_buffer.as_ref().and_then(|it| it.buffer());
+        [Some(&self.skins.current_buffer), descriptors, self.morphs.current_buffer.buffer()]
+    }
+
     pub fn bind_group(&self, records: &wgpu::Buffer) -> BindGroup {
         self.mesh_pipeline.mesh_layouts.model_only(
             &self.device,
@@ -68,18 +92,13 @@ impl MeshInputs<'_> {
 mod tests {
     use std::mem::offset_of;
 
-    use wgpu::naga;
-
     use super::*;
 
     /// The size of a struct in the kernel, and its members' offsets.
     fn layout(name: &str) -> (usize, Vec<usize>) {
         let source = include_str!("../../../assets/shaders/kernels/draw/records.wgsl");
         let structs = &source[source.find("struct Input").unwrap()..source.find("@group").unwrap()];
-        let module = naga::front::wgsl::parse_str(structs).unwrap();
-        let (_, ty) = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some(name)).unwrap();
-        let naga::TypeInner::Struct { members, span } = &ty.inner else { unreachable!() };
-        (*span as usize, members.iter().map(|member| member.offset as usize).collect())
+        crate::twins::layout_of(name, structs)
     }
 
     #[test]

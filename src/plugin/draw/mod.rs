@@ -4,6 +4,7 @@
 //! orders. That leaves proxy items in Bevy's list, which `render` turns into draws.
 
 mod items;
+mod picking;
 mod plan;
 mod render;
 mod sequence;
@@ -15,25 +16,56 @@ use bevy::{
     pbr::prepare_material_bind_groups,
     platform::collections::HashMap,
     prelude::*,
-    render::{Render, RenderSystems, render_phase::DrawFunctions},
+    render::{
+        GpuResourceAppExt, Render, RenderStartup, RenderSystems,
+        render_asset::AssetExtractionSystems,
+        render_phase::{AddRenderCommand, DrawFunctions},
+    },
 };
 pub(super) use view::ViewDraw;
 
-use super::{lanes::particles, schedule::Prepare, sources::cameras::View};
+use super::{
+    adapter::{StandardMaterials, extract_standard_materials},
+    engine::Engine,
+    lanes::{brushes::Pipelines, particles, triangles::DrawWithin},
+    schedule::Prepare,
+    sources::{
+        cameras::View,
+        cpu_meshes::{self, CpuMeshes},
+        pool::{self, Pool},
+    },
+};
 
 /// `shaders` are by their paths.
 pub(super) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Handle<Shader>>) {
-    particles::finish(render_app, shaders);
+    particles::finish(render_app);
     render_app.world().resource::<DrawFunctions<Transparent3d>>().write().add(render::DrawSorted);
     render_app.world_mut().register_required_components::<View, ViewDraw>();
-    let bind =
-        plan::bind.after(prepare_material_bind_groups).in_set(RenderSystems::PrepareBindGroups);
+    let start = move |mut commands: Commands| {
+        commands.insert_resource(Pipelines::new(&shaders));
+        commands.insert_resource(particles::Atlas::new(&shaders));
+    };
     let had_items = |moved: Res<items::MovedMeshes>| moved.items > 0;
-    render_app
-        .init_resource::<items::MovedMeshes>()
-        .add_systems(ExtractSchedule, items::extract_moved.run_if(had_items));
-    render_app.add_systems(
-        Render,
-        (plan::plan.in_set(Prepare::Draws), bind).distributive_run_if(any_with_component::<View>),
+    let sorts_on_cpu =
+        |engine: Option<Res<Engine>>, meshes: Res<CpuMeshes>| engine.is_none() || meshes.are_wanted;
+    let extract = (
+        extract_standard_materials,
+        items::extract_moved.run_if(had_items),
+        cpu_meshes::extract.run_if(sorts_on_cpu).before(AssetExtractionSystems),
     );
+    let plan =
+        (pool::begin_frame.run_if(pool::is_in_use), plan::plan.run_if(any_with_component::<View>));
+    let bind = plan::bind.run_if(any_with_component::<View>).after(prepare_material_bind_groups);
+    render_app
+        .add_render_command::<Transparent3d, DrawWithin>()
+        .init_resource::<StandardMaterials>()
+        .init_resource::<items::MovedMeshes>()
+        .init_resource::<CpuMeshes>()
+        .init_gpu_resource::<Pool>()
+        .add_systems(RenderStartup, start)
+        .add_systems(ExtractSchedule, extract)
+        .add_systems(
+            Render,
+            (plan.chain().in_set(Prepare::Draws), bind.in_set(RenderSystems::PrepareBindGroups)),
+        );
 }

@@ -1,131 +1,154 @@
-//! Puts each view's scene to `strategy` and `sequence`, and prepares what they decide on.
+//! Decides how each view draws what is transparent, and prepares that.
 
 use bevy::{
-    core_pipeline::core_3d::Transparent3d, prelude::*, render::render_phase::DrawFunctions,
+    core_pipeline::core_3d::Transparent3d,
+    ecs::query::QueryData,
+    prelude::*,
+    render::{
+        render_phase::{DrawFunctions, SortedRenderPhase},
+        renderer::{RenderDevice, RenderQueue},
+    },
 };
 
 use super::{
     items::{self, Locator, MovedMeshes},
+    picking::pick,
     render::DrawSorted,
-    strategy::{Scene, Strategy},
-    view::{AllLanes, AllLanesItem, ViewDraw},
+    strategy::Strategy,
+    view::{AllLanes, ViewDraw},
 };
 use crate::plugin::{
-    adapter::{MeshAssets, MeshInputs, Phases, SortPoints, proxy},
-    diagnostics::{Counts, GpuSortDiagnostics},
-    engine::{Engine, max_elements},
+    adapter::{Phases, proxy},
+    diagnostics::GpuSortDiagnostics,
+    engine::Engine,
     keyed_id::KeyedId,
     lanes::{
         cuts::Cutter,
         groups::Groups,
-        meshes::MeshLanes,
+        means::Means,
+        pieces::{PieceAssets, Tenants},
         reach::{Ball, Reaches},
+        triangles::{self, DrawWithin, SortedWithin},
     },
     orders::ViewOrders,
     ruler::Metric,
-    sources::{cameras::View, members::Members, table::EntityTable},
+    sources::{cameras::View, members::Members},
 };
 
+#[derive(QueryData)]
+#[query_data(mutable)]
+pub(super) struct Planned {
+    follower: Entity,
+    view: &'static View,
+    orders: &'static ViewOrders,
+    members: &'static mut Members,
+    lanes: AllLanes,
+    within: &'static mut SortedWithin,
+    draw: &'static mut ViewDraw,
+}
+
 pub(super) fn plan(
-    mut views: Query<(Entity, &View, &ViewOrders, &mut Members, AllLanes, &mut ViewDraw)>,
-    mut phases: Phases,
-    mut engine: Option<ResMut<Engine>>,
-    mut counts: ResMut<Counts>,
-    table: Res<EntityTable>,
+    mut views: Query<Planned>,
+    (mut phases, mut moved): (Phases, ResMut<MovedMeshes>),
+    (mut engine, device, queue): (Option<ResMut<Engine>>, Res<RenderDevice>, Res<RenderQueue>),
     draw_functions: Res<DrawFunctions<Transparent3d>>,
-    (assets, points, mut moved): (MeshAssets, SortPoints, ResMut<MovedMeshes>),
+    mut means: Means,
 ) {
-    let draw_sorted = draw_functions.read().id::<DrawSorted>();
-    for (follower, view, orders, members, mut lanes, draw) in &mut views {
-        let (members, draw) = (members.into_inner(), draw.into_inner());
-        let other_lanes = lanes.particles.lanes.all.len();
-        let has_meshes = members.count > 0 || members.left_some;
-        let is_bevy_s = !has_meshes && other_lanes == 0 && view.settings.metric == Metric::Depth;
-        let Some(phase) = phases.of(view.camera).filter(|_| !is_bevy_s) else {
-            (*draw, *lanes.meshes, *lanes.particles) = default();
-            if !has_meshes {
-                *members = default();
-            }
+    let (draw_sorted, draw_within) =
+        (draw_functions.read().id::<DrawSorted>(), draw_functions.read().id::<DrawWithin>());
+    for PlannedItem { follower, view, orders, members, mut lanes, within, draw } in &mut views {
+        let (members, within, draw, means) =
+            (members.into_inner(), within.into_inner(), draw.into_inner(), &mut means);
+        let (mut engine, seen) = (engine.as_deref_mut(), (view, orders));
+        let Some(phase) = phases.of(view.camera) else {
+            (*draw, *lanes.meshes, *lanes.pieces, *within) = default();
             continue;
         };
 
-        let mut strategy = None;
-        if let Some(engine) = &mut engine {
-            lanes.meshes.groups.resolve(engine, members, &assets);
-            let scene = Scene {
-                groups: &Vec::from_iter(lanes.meshes.groups.all.iter().map(|group| group.size)),
-                bevy_items: phase.items.len() as u32,
-                other_lanes,
-                depth_slices: view.settings.depth_slices.map(|slices| slices.get().into()),
-                entities: table.length,
-                max_words: max_elements(engine, size_of::<u32>()),
-            };
-            strategy = prepare_mesh_lanes(engine, scene, orders, members, &mut lanes.meshes);
+        // In a mixed lane, the emitters' records lie with the meshes'.
+        let meshes = members.count as usize + members.held.len();
+        let can_mix =
+            meshes == 0 || meshes + means.particles.roster.emitters.len() < members.room as usize;
+        let loose = triangles::decide(
+            engine.as_deref_mut(),
+            seen,
+            (members, phase, within),
+            can_mix,
+            means,
+        );
+        let mut tenants = engine
+            .as_deref_mut()
+            .map_or_else(default, |engine| Tenants::new(engine, seen, loose, can_mix, means));
+        let has_meshes = meshes > 0 || members.left_some;
+        if !has_meshes && !tenants.has_lanes() && view.settings.metric == Metric::Depth {
+            (*draw, *lanes.meshes, *lanes.pieces, *within, *members) = default();
+            continue;
         }
-        let why_on_cpu = match (&strategy, other_lanes) {
+
+        let (bevy_items, had_lanes) = (phase.items.len() as u32, tenants.has_lanes());
+        let strategy = (engine.as_deref_mut()).and_then(|engine| {
+            pick(engine, seen, (members, &mut lanes.meshes, &mut tenants), bevy_items, means)
+        });
+        let why_on_cpu = match (&strategy, had_lanes) {
             (None, _) => GpuSortDiagnostics::MESHES_WITHOUT_GPU,
-            (_, 0) => GpuSortDiagnostics::MESHES_IN_MIXED_GROUPS,
-            _ => GpuSortDiagnostics::MESHES_AMONG_PARTICLES,
+            (_, false) => GpuSortDiagnostics::MESHES_IN_MIXED_GROUPS,
+            (_, true) => GpuSortDiagnostics::MESHES_AMONG_PARTICLES,
         };
         draw.adopt(strategy.unwrap_or_default(), members, &lanes.meshes.groups);
 
         let has_mesh_lanes = !lanes.meshes.lanes.all.is_empty();
-        let mut reaches =
-            if has_mesh_lanes { Reaches::everywhere() } else { lanes.particles.reaches.clone() };
-        let locator = Locator { view, table: &table, points: &points };
-        let items = items::sort(phase, locator, &mut moved, draw.had_items);
-        draw.had_items = !items.is_empty();
-        let groups = &lanes.meshes.groups;
-        let slices = (has_mesh_lanes || other_lanes > 0).then_some(draw.strategy.slices);
-        let listed = sort_on_cpu(&draw.laneless_ids, locator).into_iter().map(|place| {
-            let member = members.by_id.get(place.id());
-            (place, groups.kinds[member.kind as usize].expect("a drawable kind"), member.input)
-        });
-        draw.sequence.merge(slices, items, listed, |place, item| {
-            let item = item.map(|index| &phase.items[index]);
-            let needs_cut = reaches.need_cut(place.key(), || ball(place.id(), item, locator));
-            needs_cut
-                .then(|| item.map_or_else(|| locator.marked(place.id()), |it| locator.item(it)))
-        });
+        let slices = (has_mesh_lanes || tenants.has_lanes()).then_some(draw.strategy.slices);
+        draw.sequence.begin(
+            slices,
+            tenants.reserved_records(),
+            tenants.loose.iter().map(|mesh| mesh.input),
+        );
+        let reaches = if has_mesh_lanes {
+            Reaches::everywhere()
+        } else {
+            std::mem::take(&mut tenants.reaches)
+        };
+        let locator = Locator { view, table: &means.table, points: &means.points };
+        draw.merge(phase, &mut moved, (members, &lanes.meshes.groups), reaches, locator);
         let proxies = draw.sequence.proxies.iter().enumerate();
         items::insert(
             phase,
             proxies
                 .map(|(number, it)| (it.items_before, proxy(follower, number as u32, draw_sorted))),
         );
-        if let Some(engine) = &engine {
-            draw.cut_lanes(engine, view, slices, &mut lanes);
+
+        within.prepare(
+            engine.as_deref_mut(),
+            (phase, follower, draw_within),
+            (&device, &queue),
+            means,
+        );
+        draw.cuts.take_if(|_| slices.is_none());
+        if let Some(engine) = engine {
+            let cut = |slices| {
+                draw.cuts.get_or_insert_default().prepare(engine, &draw.sequence.cutters, slices)
+            };
+            let (parts, first_picked) = (slices.map_or(0, cut), draw.sequence.next_record());
+            lanes.meshes.lanes.prepare(engine, parts, 1, first_picked, means.table.length);
+            lanes.pieces.prepare(engine, view, &tenants, (parts, first_picked), means);
         }
 
-        counts.add(GpuSortDiagnostics::MESHES_ON_GPU, lanes.meshes.picked_members());
-        counts.add(why_on_cpu, draw.laneless_ids.len() as u32);
-        let lane_draws = lanes.meshes.lanes.draw_count() + lanes.particles.lanes.draw_count();
-        counts.add(GpuSortDiagnostics::DRAWS, draw.sequence.listed_draws() + lane_draws);
-        counts.add(GpuSortDiagnostics::PARTICLES_SLICED, lanes.particles.sliced_parts());
+        let lane_draws = lanes.meshes.lanes.draw_count() + lanes.pieces.lanes.draw_count();
+        means.counts.add(
+            GpuSortDiagnostics::MESHES_ON_GPU,
+            lanes.meshes.picked_members() + tenants.loose.len() as u32,
+        );
+        means.counts.add(why_on_cpu, draw.laneless_ids.len() as u32);
+        means.counts.add(GpuSortDiagnostics::DRAWS, draw.sequence.listed_draws() + lane_draws);
+        means.counts.add(GpuSortDiagnostics::PAST_DRAW_BUDGET, lanes.pieces.sliced_parts());
     }
-}
-
-/// `None` if the scene's strategy has lanes that the GPU cannot make, or not yet.
-fn prepare_mesh_lanes(
-    engine: &mut Engine,
-    scene: Scene,
-    orders: &ViewOrders,
-    members: &mut Members,
-    meshes: &mut MeshLanes,
-) -> Option<Strategy> {
-    let can_pick = orders.entities.order.ready().is_some()
-        && engine.device.features().contains(wgpu::Features::INDIRECT_FIRST_INSTANCE);
-    let strategy = Some(scene.strategy()).filter(|wanted| can_pick || wanted.groups.is_empty());
-    let shapes = strategy.as_ref().map_or(Vec::new(), |strategy| scene.shapes(strategy));
-    meshes.prepare(engine, members, &shapes, scene.entities).ok().and(strategy)
 }
 
 impl ViewDraw {
     fn adopt(&mut self, strategy: Strategy, members: &Members, groups: &Groups) {
         if groups.has_changed || strategy != self.strategy {
             let is_laneless = |kind: u32| {
-                groups.kinds[kind as usize]
-                    .is_some_and(|kind| !strategy.groups.contains(&kind.group))
+                groups.kinds[kind as usize].is_some_and(|kind| !strategy.has(kind.group))
             };
             let members = if strategy.groups.len() == groups.all.len() {
                 &[]
@@ -138,20 +161,27 @@ impl ViewDraw {
         }
     }
 
-    fn cut_lanes(
+    /// Orders Bevy's items and the members that are in no lane, and makes the sequence of them.
+    fn merge(
         &mut self,
-        engine: &Engine,
-        view: &View,
-        slices: Option<u32>,
-        lanes: &mut AllLanesItem,
+        phase: &mut SortedRenderPhase<Transparent3d>,
+        moved: &mut MovedMeshes,
+        (members, groups): (&Members, &Groups),
+        mut reaches: Reaches,
+        locator: Locator,
     ) {
-        self.cuts.take_if(|_| slices.is_none());
-        let cut = |slices| {
-            self.cuts.get_or_insert_default().prepare(engine, &self.sequence.cutters, slices)
-        };
-        let parts = slices.map_or(0, cut);
-        lanes.meshes.lanes.prepare(engine, parts, 1, self.sequence.listed.len() as u32);
-        lanes.particles.divide(engine, view, parts);
+        let items = items::sort(phase, locator, moved, self.had_items);
+        self.had_items = !items.is_empty();
+        let listed = sort_on_cpu(&self.laneless_ids, locator).into_iter().map(|place| {
+            let member = members.by_id.get(place.id());
+            (place, groups.kinds[member.kind as usize].expect("a drawable kind"), member.input)
+        });
+        self.sequence.merge(items, listed, |place, item| {
+            let item = item.map(|index| &phase.items[index]);
+            let needs_cut = reaches.need_cut(place.key(), || ball(place.id(), item, locator));
+            needs_cut
+                .then(|| item.map_or_else(|| locator.marked(place.id()), |it| locator.item(it)))
+        });
     }
 }
 
@@ -179,12 +209,23 @@ fn sort_on_cpu(ids: &[u32], locator: Locator) -> Vec<KeyedId> {
     sorted
 }
 
+/// Once Bevy has made this frame's buffers and bind groups.
 pub(super) fn bind(
-    engine: If<Res<Engine>>,
-    mut views: Query<(&Members, &ViewDraw, &mut MeshLanes)>,
-    (inputs, assets): (MeshInputs, MeshAssets),
+    mut engine: If<ResMut<Engine>>,
+    mut views: Query<Planned>,
+    mut phases: Phases,
+    mut means: Means,
+    assets: PieceAssets,
 ) {
-    for (members, draw, mut meshes) in &mut views {
-        meshes.bind(&engine, members, &draw.sequence.listed, &inputs, &assets);
+    if !means.pool.is_empty() || views.iter().any(|it| it.lanes.pieces.is_mixed()) {
+        means.pool.upload(&engine, &means.assets, &means.inputs);
+    }
+    for PlannedItem { view, orders, members, mut lanes, mut within, draw, .. } in &mut views {
+        let reserved = draw.sequence.reserved;
+        lanes.meshes.bind(&engine, &members, (reserved, &draw.sequence.listed), &means);
+        lanes.pieces.bind(&engine, orders, (lanes.meshes.records(), reserved), &means, &assets);
+        if let Some(phase) = phases.of(view.camera) {
+            within.bind(&mut engine, phase, &means);
+        }
     }
 }

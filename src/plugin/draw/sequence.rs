@@ -27,8 +27,10 @@ pub(super) struct Sequence {
     pub steps: Vec<Step>,
     pub proxies: Vec<Proxy>,
     pub cutters: Vec<Cutter>,
-    /// Bevy's input index of each member that the CPU has ordered.
+    /// Bevy's input index of each mesh that the CPU has a place for.
     pub listed: Vec<u32>,
+    /// How many records come before theirs.
+    pub reserved: u32,
     /// How many parts lie between two cutters, if there are lanes.
     slices: Option<u32>,
 }
@@ -38,14 +40,12 @@ impl Sequence {
     /// lanes, `cutter_at` is asked about each in turn, with an item's index, whether it cuts them.
     pub fn merge(
         &mut self,
-        slices: Option<u32>,
         items: impl IntoIterator<Item = KeyedId>,
         members: impl IntoIterator<Item = (KeyedId, Drawable, u32)>,
         mut cutter_at: impl FnMut(KeyedId, Option<usize>) -> Option<Cutter>,
     ) {
-        self.clear(slices);
         let mut cut = |sequence: &mut Self, place, item| {
-            if let Some(cutter) = slices.and_then(|_| cutter_at(place, item)) {
+            if let Some(cutter) = sequence.slices.and_then(|_| cutter_at(place, item)) {
                 sequence.draw_lanes();
                 sequence.cutters.push(cutter);
             }
@@ -76,11 +76,16 @@ impl Sequence {
         &self.steps[self.proxies[proxy as usize].steps.clone()]
     }
 
+    pub fn next_record(&self) -> u32 {
+        self.reserved + self.listed.len() as u32
+    }
+
     pub fn listed_draws(&self) -> u32 {
         self.steps.iter().filter(|step| matches!(step, Step::Listed(..))).count() as u32
     }
 
-    fn clear(&mut self, slices: Option<u32>) {
+    /// Before each [`merge`](Self::merge). The `loose` meshes have records too, but no steps.
+    pub fn begin(&mut self, slices: Option<u32>, reserved: u32, loose: impl Iterator<Item = u32>) {
         fn clear<T>(list: &mut Vec<T>) {
             emptied(list, list.len());
         }
@@ -88,7 +93,8 @@ impl Sequence {
         clear(&mut self.proxies);
         clear(&mut self.cutters);
         clear(&mut self.listed);
-        self.slices = slices;
+        self.listed.extend(loose);
+        (self.slices, self.reserved) = (slices, reserved);
     }
 
     /// Up to the next cutter, or to their end.
@@ -99,7 +105,7 @@ impl Sequence {
     }
 
     fn list(&mut self, drawable: Drawable, input: u32) {
-        let (instance, is_open) = (self.listed.len() as u32, !self.open_steps().is_empty());
+        let (instance, is_open) = (self.next_record(), !self.open_steps().is_empty());
         self.listed.push(input);
         match self.steps.last_mut() {
             Some(Step::Listed(same, instances)) if is_open && *same == drawable => {
@@ -136,8 +142,8 @@ mod tests {
         members: &[(u32, u32, usize)],
     ) -> (Sequence, Vec<u32>) {
         let mut sequence = Sequence::default();
+        sequence.begin(slices, 0, std::iter::empty());
         sequence.merge(
-            slices,
             items.iter().map(|&(key, id)| KeyedId::new(key, id)),
             members.iter().map(|&(key, id, group)| (KeyedId::new(key, id), kind(group), key)),
             |place, _| {

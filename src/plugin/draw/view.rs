@@ -3,10 +3,12 @@
 use bevy::{ecs::query::QueryData, prelude::*};
 
 use super::{sequence::Sequence, strategy::Strategy};
-use crate::plugin::lanes::{cuts::Cuts, lane::Lanes, meshes::MeshLanes, particles::ParticleLanes};
+use crate::plugin::lanes::{
+    cuts::Cuts, lane::Lanes, meshes::MeshLanes, pieces::PieceLanes, triangles::SortedWithin,
+};
 
 #[derive(Component, Default)]
-#[require(MeshLanes, ParticleLanes)]
+#[require(MeshLanes, PieceLanes, SortedWithin)]
 pub(crate) struct ViewDraw {
     pub(super) strategy: Strategy,
     /// The members that are in no lane, kept so that the others cost nothing.
@@ -23,12 +25,12 @@ pub(crate) struct ViewDraw {
 #[query_data(mutable)]
 pub(super) struct AllLanes {
     pub meshes: &'static mut MeshLanes,
-    pub particles: &'static mut ParticleLanes,
+    pub pieces: &'static mut PieceLanes,
 }
 
 impl<'w> AllLanesReadOnlyItem<'w, '_> {
     /// In the order in which they are drawn within a part.
     pub fn list(&self) -> [&'w Lanes; 2] {
-        [&self.meshes.lanes, &self.particles.lanes]
+        [&self.meshes.lanes, &self.pieces.lanes]
     }
 }

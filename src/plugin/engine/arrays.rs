@@ -41,6 +41,7 @@ impl GpuArray {
             let usage = BufferUsages::COPY_SRC
                 | BufferUsages::COPY_DST
                 | BufferUsages::INDIRECT
+                | BufferUsages::INDEX
                 | BufferUsages::VERTEX;
             let size = u64::from(capacity) * element_size as u64;
             *self = Self {

@@ -65,6 +65,9 @@ pub(crate) struct Engine {
     pub limits: wgpu::Limits,
     #[cfg(feature = "draw")]
     pub backend: wgpu::Backend,
+    /// The greatest value in an index buffer.
+    #[cfg(feature = "draw")]
+    pub max_index: u32,
     /// It has subgroups, for the plugin's own kernels too, unless the radix passes failed with them.
     pub(super) sorter: Sorter,
     /// Stands in for a buffer that a kernel reads but that there is no need for.
@@ -113,7 +116,8 @@ impl Engine {
         let needed = DownlevelFlags::COMPUTE_SHADERS
             | DownlevelFlags::INDIRECT_EXECUTION
             | DownlevelFlags::VERTEX_STORAGE;
-        let missing = needed - world.resource::<RenderAdapter>().get_downlevel_capabilities().flags;
+        let flags = world.resource::<RenderAdapter>().get_downlevel_capabilities().flags;
+        let missing = needed - flags;
         if !missing.is_empty() {
             return Err(SortError::BadSetup(format!("this device lacks {missing:?}")));
         }
@@ -122,7 +126,15 @@ impl Engine {
             limits: device.limits(),
             #[cfg(feature = "draw")]
             backend: device.adapter_info().backend,
-            zeros: create_storage(&device, "gpu_sort zeros", 256, wgpu::BufferUsages::COPY_DST),
+            #[cfg(feature = "draw")]
+            max_index: u32::MAX
+                >> if flags.contains(DownlevelFlags::FULL_DRAW_INDEX_UINT32) { 0 } else { 8 },
+            zeros: create_storage(
+                &device,
+                "gpu_sort zeros",
+                256,
+                wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::UNIFORM,
+            ),
             device,
             sorter,
             background: Background { blocks, task: None, is_awaited: false },
@@ -207,6 +219,10 @@ impl Engine {
             self.kernels.insert(name, kernel);
         }
         Ok(())
+    }
+
+    pub fn require_all(&mut self, names: impl IntoIterator<Item = KernelName>) -> Status {
+        names.into_iter().try_for_each(|name| self.require(name))
     }
 
     pub(super) fn required(&self, name: KernelName) -> &Kernel {

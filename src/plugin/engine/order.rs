@@ -61,8 +61,8 @@ impl OrderSpec {
     }
 
     /// After the sort, whose check says whether these can have subgroups.
-    fn require_kernels(self, engine: &mut Engine) -> Status {
-        self.kernels().into_iter().try_for_each(|kernel| engine.require(kernel))
+    pub fn require_kernels(self, engine: &mut Engine) -> Status {
+        engine.require_all(self.kernels())
     }
 }
 
@@ -168,9 +168,10 @@ impl GpuOrder {
         }
     }
 
-    /// A word for each id, which the order is done with once it has been recorded.
+    /// A word for each id, in which the order has its keys while it is being made. They may be put
+    /// there beforehand, and afterwards it is free.
     #[cfg(feature = "draw")]
-    pub fn spare(&self) -> &GpuArray {
+    pub fn candidates(&self) -> &GpuArray {
         &self.candidates
     }
 

@@ -59,9 +59,13 @@ impl Cuts {
         recording.dispatch(CUTS, &buffers, 1);
     }
 
+    pub(super) fn binding(&self) -> (&'static str, wgpu::BufferBinding<'_>) {
+        ("cuts", self.cuts.binding())
+    }
+
     /// What it takes to find the cuts in an order.
     pub(super) fn buffers<'a>(&'a self, order: &'a GpuOrder, engine: &'a Engine) -> Buffers<'a> {
-        let mut buffers = vec![("cuts", self.cuts.binding())];
+        let mut buffers = vec![self.binding()];
         buffers.extend(order.named_or_empty(["order_keys", "order_ids", "order_args"], engine));
         buffers
     }

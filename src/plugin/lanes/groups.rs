@@ -1,9 +1,13 @@
 //! Draw groups: the kinds of mesh that share a pipeline, a material bind group and mesh buffers.
 
-use bevy::platform::collections::HashMap;
+use bevy::{platform::collections::HashMap, prelude::*};
 
+use super::{
+    brushes::{Mix, Mixing},
+    means::Means,
+};
 use crate::plugin::{
-    adapter::{Geometry, Kind, MeshAssets, Paint},
+    adapter::{Geometry, Kind, Paint, Traits},
     engine::Engine,
     sources::members::Members,
 };
@@ -20,13 +24,17 @@ pub(crate) struct Drawable {
 pub(crate) struct GroupSize {
     pub members: u32,
     /// Whether it has meshes of several geometries.
-    pub is_mixed: bool,
+    pub is_varied: bool,
+    /// The mixed lane that it could join, and its triangles there.
+    pub mix: Option<Mix>,
+    pub triangles: u64,
 }
 
 pub(crate) struct Group {
     /// Any one of its kinds, and that one's geometry.
     pub kind: Kind,
     pub geometry: Geometry,
+    pub mixing: Option<Mixing>,
     pub size: GroupSize,
     pub paint: Option<Paint>,
 }
@@ -36,6 +44,8 @@ pub(crate) struct Groups {
     pub all: Vec<Group>,
     /// By kind number. `None` if its mesh or material is not loaded.
     pub kinds: Vec<Option<Drawable>>,
+    /// By kind number, if its group could join a mixed lane.
+    pub traits: Vec<Traits>,
     /// In this frame.
     pub has_changed: bool,
 }
@@ -47,25 +57,44 @@ fn has_multi_draw(engine: &Engine) -> bool {
 }
 
 impl Groups {
-    pub fn resolve(&mut self, engine: &Engine, members: &Members, assets: &MeshAssets) {
-        self.has_changed = members.has_changed || assets.have_changed();
+    pub fn resolve(
+        &mut self,
+        engine: &Engine,
+        camera: Entity,
+        members: &Members,
+        means: &mut Means,
+    ) {
+        self.has_changed = members.has_changed || means.assets.have_changed();
         if !self.has_changed {
             return;
         }
-        let (all, mixes_meshes) = (&mut self.all, has_multi_draw(engine));
+        let (all, shares_meshes) = (&mut self.all, has_multi_draw(engine));
         all.clear();
         let mut group_of = HashMap::new();
-        let drawable = |&(kind, members): &(Kind, u32)| {
-            let (geometry, key) = assets.locate(kind).filter(|_| members > 0)?;
-            let group =
-                *group_of.entry((key, (!mixes_meshes).then_some(kind.mesh))).or_insert_with(|| {
-                    all.push(Group { kind, geometry, size: GroupSize::default(), paint: None });
+        let resolve = |&(kind, members): &(Kind, u32)| {
+            let (geometry, key) = means.assets.locate(kind).filter(|_| members > 0)?;
+            let mixing = means.brushes.mesh_mixing(camera, kind);
+            let mix = mixing.map(|it| it.mix);
+            let group = *group_of
+                .entry((key, mix, (!shares_meshes).then_some(kind.mesh)))
+                .or_insert_with(|| {
+                    all.push(Group {
+                        kind,
+                        geometry,
+                        mixing,
+                        size: GroupSize { mix, ..default() },
+                        paint: None,
+                    });
                     all.len() - 1
                 });
-            all[group].size.is_mixed |= all[group].geometry != geometry;
+            all[group].size.is_varied |= all[group].geometry != geometry;
             all[group].size.members += members;
-            Some(Drawable { group, geometry })
+            all[group].size.triangles += u64::from(members) * u64::from(geometry.count / 3);
+            Some((Drawable { group, geometry }, mixing.map_or(default(), |it| it.traits)))
         };
-        self.kinds = [None].into_iter().chain(members.kinds.iter().map(drawable)).collect();
+        let kinds = [None].into_iter().chain(members.kinds.iter().map(resolve));
+        (self.kinds, self.traits) = kinds
+            .map(|kind| (kind.map(|it| it.0), kind.map_or(Traits::default(), |it| it.1)))
+            .unzip();
     }
 }

@@ -38,6 +38,8 @@ pub(crate) enum Shape {
     Vertices,
     /// As `Instances`, but counted from 0 in each draw. A second vertex buffer has the first element.
     Copies,
+    /// An element is any number of triangles in the lane's own indices.
+    Mixed,
 }
 
 impl Shape {
@@ -47,6 +49,7 @@ impl Shape {
             Self::Instances | Self::Runs { .. } => 0,
             Self::Vertices => 1,
             Self::Copies => 2,
+            Self::Mixed => 3,
         }
     }
 }
@@ -73,6 +76,7 @@ pub(super) struct Table {
     parts: u32,
     count: u32,
     first_instance: u32,
+    entities: u32,
     #[shader(size(runtime))]
     all: Vec<GpuLane>,
 }
@@ -85,7 +89,7 @@ pub(super) enum Source {
     /// Each lane is picked out of the view's entities, by an order that has lanes, counted from 1, for
     /// keys, and ranks for ids.
     Entities,
-    /// The same for particles, whose parts have been divided into rounds.
+    /// The same for pieces, whose parts have been divided into rounds.
     Rounds,
 }
 
@@ -97,7 +101,7 @@ impl Source {
     }
 
     pub fn require(self, engine: &mut Engine) -> Status {
-        [CUTS, self.kernel()].into_iter().try_for_each(|kernel| engine.require(kernel))
+        engine.require_all([CUTS, self.kernel()])
     }
 }
 
@@ -116,8 +120,16 @@ pub(crate) struct Lanes {
 }
 
 impl Lanes {
-    /// Instances of the elements are numbered from `first_instance`.
-    pub fn prepare(&mut self, engine: &Engine, parts: u32, rounds: u32, first_instance: u32) {
+    /// Instances of the elements are numbered from `first_instance`. The first `entities` ids of
+    /// their order are those of entities.
+    pub fn prepare(
+        &mut self,
+        engine: &Engine,
+        parts: u32,
+        rounds: u32,
+        first_instance: u32,
+        entities: u32,
+    ) {
         if self.all.is_empty() {
             *self = Self::default();
             return;
@@ -134,7 +146,7 @@ impl Lanes {
             GpuLane { geometry, shape: shape.code(), words_per_part, commands }
         };
         let all = self.all.iter().map(on_gpu).collect();
-        self.table = Table { parts, count: self.all.len() as u32, first_instance, all };
+        self.table = Table { parts, count: self.all.len() as u32, first_instance, entities, all };
         self.gpu_table.set(engine, &self.table);
         self.draws.fit(engine, self.draw_count(), size_of::<Draw>());
         self.commands.fit(engine, words, WORD as usize);
@@ -162,11 +174,9 @@ impl Lanes {
         buffers: impl FnOnce() -> Buffers<'a>,
     ) {
         if !self.all.is_empty() {
-            recording.dispatch(
-                source.kernel(),
-                &[self.buffers(), buffers()].concat(),
-                self.draw_count(),
-            );
+            let unless_mixed = vec![("offsets", recording.engine.zeros.as_entire_buffer_binding())];
+            let buffers = [self.buffers(), buffers(), unless_mixed].concat();
+            recording.dispatch(source.kernel(), &buffers, self.draw_count());
         }
     }
 
@@ -206,7 +216,7 @@ fn structs_match_their_twins() {
             in "kernels/draw/draws.wgsl"
     );
     assert_twins!(
-        encase Table { parts, count, first_instance, all } == "Lanes" in "kernels/draw/draws.wgsl"
+        encase Table { parts, count, first_instance, entities, all } == "Lanes" in "kernels/draw/draws.wgsl"
     );
     assert_twins!(
         pod Draw { args, command_count, start, commands } == "Draw" in "kernels/draw/draws.wgsl"

@@ -1,4 +1,5 @@
-//! A lane for each draw group that the GPU orders, picked out of the view's sorted entities.
+//! Picks the draw groups that the GPU orders out of the view's sorted entities. Each has a lane, or else
+//! they all join the mixed lane.
 
 use bevy::prelude::*;
 use encase::ShaderType;
@@ -7,10 +8,11 @@ use super::{
     cuts::Cuts,
     groups::{Drawable, Groups},
     lane::{Lane, Lanes, Shape, Source},
-    records::Records,
+    means::Means,
+    records::{Listing, Records},
 };
 use crate::plugin::{
-    adapter::{Geometry, Kind, MeshAssets, MeshInputs},
+    adapter::{Geometry, Kind},
     engine::{Buffers, Engine, GpuOrder, KernelName, Mirror, OrderSpec, Recording},
     sources::members::Members,
     status::Status,
@@ -31,8 +33,8 @@ pub(super) struct GpuKind {
 pub(crate) struct MeshLanes {
     pub groups: Groups,
     pub lanes: Lanes,
-    /// By lane, its group.
-    lane_groups: Vec<usize>,
+    /// By lane, its group; or those that have joined.
+    picked_groups: Vec<usize>,
     kinds: Mirror,
     /// See [`Source::Entities`].
     picked: GpuOrder,
@@ -42,58 +44,54 @@ pub(crate) struct MeshLanes {
 }
 
 impl MeshLanes {
-    /// Gives each of these groups a lane, or else none of them. There are `entities` ids.
+    /// Picks all these groups, or else none. `shapes` are those of their lanes, unless they join the
+    /// mixed one. There are `entities` ids.
     pub fn prepare(
         &mut self,
         engine: &mut Engine,
         members: &mut Members,
-        wanted: &[(usize, Shape)],
+        (groups, shapes): (&[usize], &[Shape]),
         entities: u32,
     ) -> Status {
-        let before = std::mem::take(&mut self.lane_groups);
-        self.lanes.all.clear();
-        let prepared = self.prepare_orders(engine, wanted, entities);
-        if wanted.is_empty() || prepared.is_err() {
+        let before =
+            (std::mem::take(&mut self.picked_groups), std::mem::take(&mut self.lanes.all).len());
+        let prepared =
+            if groups.is_empty() { Ok(()) } else { self.prepare_orders(engine, shapes, entities) };
+        if groups.is_empty() || prepared.is_err() {
             (self.picked, self.runs, self.kinds) = default();
             return prepared;
         }
-        let lane = |&(group, shape): &(usize, _)| Lane {
+        let lane = |(&group, &shape): (&usize, _)| Lane {
             geometry: self.groups.all[group].geometry,
             shape,
             paint: None,
         };
-        self.lanes.all.extend(wanted.iter().map(lane));
-        self.lane_groups.extend(wanted.iter().map(|(group, _)| group));
+        self.lanes.all.extend(groups.iter().zip(shapes).map(lane));
+        self.picked_groups = groups.to_vec();
         members.by_id.upload(engine, entities);
-        if self.groups.has_changed || self.lane_groups != before {
+        if self.groups.has_changed || (groups, shapes.len()) != (&before.0, before.1) {
             self.upload_kinds(engine);
         }
         Ok(())
     }
 
-    fn prepare_orders(
-        &mut self,
-        engine: &mut Engine,
-        wanted: &[(usize, Shape)],
-        entities: u32,
-    ) -> Status {
-        if wanted.is_empty() {
-            return Ok(());
+    fn prepare_orders(&mut self, engine: &mut Engine, shapes: &[Shape], entities: u32) -> Status {
+        if !shapes.is_empty() {
+            Source::Entities.require(engine)?;
         }
-        Source::Entities.require(engine)?;
         let unsorted = |keys| OrderSpec { sorts: false, ..OrderSpec::new(keys, entities) };
-        if wanted.iter().any(|(_, shape)| matches!(shape, Shape::Runs { .. })) {
+        if shapes.iter().any(|shape| matches!(shape, Shape::Runs { .. })) {
             engine.require(COMMANDS)?;
             self.runs.prepare(engine, unsorted(RUN_KEYS))?;
         } else {
             self.runs = default();
         }
-        self.picked.prepare(engine, OrderSpec { sorts: wanted.len() > 1, ..unsorted(LANE_KEYS) })
+        self.picked.prepare(engine, OrderSpec { sorts: shapes.len() > 1, ..unsorted(LANE_KEYS) })
     }
 
     fn upload_kinds(&mut self, engine: &Engine) {
         let mut lane_of = vec![0; self.groups.all.len()];
-        (1..).zip(&self.lane_groups).for_each(|(lane, &group)| lane_of[group] = lane);
+        (1..).zip(&self.picked_groups).for_each(|(lane, &group)| lane_of[group] = lane);
         let on_gpu = |kind: &Option<Drawable>| {
             kind.map_or(default(), |kind| GpuKind {
                 geometry: kind.geometry,
@@ -103,61 +101,53 @@ impl MeshLanes {
         self.kinds.set(engine, &Vec::from_iter(self.groups.kinds.iter().map(on_gpu)));
     }
 
-    /// How many members are in a lane.
+    /// How many members the GPU orders.
     pub fn picked_members(&self) -> u32 {
-        self.lane_groups.iter().map(|&group| self.groups.all[group].size.members).sum()
+        self.picked_groups.iter().map(|&group| self.groups.all[group].size.members).sum()
     }
 
     /// Once Bevy has made this frame's buffers and bind groups. `listed` are the inputs of the
-    /// members that the CPU has ordered.
+    /// meshes that the CPU has a place for, after that many `reserved` records.
     pub fn bind(
         &mut self,
         engine: &Engine,
         members: &Members,
-        listed: &[u32],
-        inputs: &MeshInputs,
-        assets: &MeshAssets,
+        (reserved, listed): (u32, &[u32]),
+        means: &Means,
     ) {
-        self.records.prepare(engine, inputs, listed, self.picked_members(), members.count);
+        let listing = Listing { reserved, listed, picked: self.picked_members() };
+        let most =
+            (members.count + members.held.len() as u32).min(members.room.saturating_sub(reserved));
+        self.records.prepare(engine, &means.inputs, listing, most);
         for group in &mut self.groups.all {
             group.paint = self.records.bind_group.as_ref().and_then(|records| {
                 let Kind { pipeline, material, mesh } = group.kind;
-                assets.paint(pipeline, records, Some(material), Some(mesh))
+                means.assets.paint(pipeline, records, Some(material), Some(mesh))
             });
         }
-        for (lane, &group) in self.lanes.all.iter_mut().zip(&self.lane_groups) {
+        for (lane, &group) in self.lanes.all.iter_mut().zip(&self.picked_groups) {
             lane.paint.clone_from(&self.groups.all[group].paint);
         }
     }
 
-    /// What it takes to get from an element of a lane to its member and its kind.
-    fn picking<'a>(
-        &'a self,
-        engine: &'a Engine,
-        members: &'a Members,
-        entities: &'a GpuOrder,
-    ) -> Buffers<'a> {
-        let mut buffers = match self.lanes.all.is_empty() {
-            true => vec![("members", engine.zeros.as_entire_buffer_binding())],
-            false => vec![("members", members.by_id.binding()), ("kinds", self.kinds.binding())],
-        };
-        buffers
-            .extend(entities.named_or_empty(["entity_keys", "entity_ids", "entity_args"], engine));
-        buffers.extend(
-            self.picked.named_or_empty(["picked_lanes", "picked_ranks", "picked_args"], engine),
-        );
+    /// The records of this frame, if it has any.
+    pub fn records(&self) -> Option<&wgpu::Buffer> {
+        self.records.buffer()
+    }
+
+    /// What it takes to get from a picked element to its member and its kind. Nothing if none are picked.
+    pub fn picking<'a>(&'a self, members: &'a Members, entities: &'a GpuOrder) -> Buffers<'a> {
+        let Some(picked) = self.picked.ready() else { return Vec::new() };
+        let mut buffers =
+            vec![("members", members.by_id.binding()), ("kinds", self.kinds.binding())];
+        buffers.extend(entities.named(["entity_keys", "entity_ids", "entity_args"]));
+        buffers.extend(picked.named(["picked_lanes", "picked_ranks", "picked_args"]));
         buffers
     }
 
-    pub fn record_picking<'a>(
-        &'a self,
-        recording: &mut Recording<'a>,
-        members: &'a Members,
-        entities: &'a GpuOrder,
-    ) {
-        let engine = recording.engine;
+    pub fn record_picking<'a>(&'a self, recording: &mut Recording<'a>, picking: &Buffers<'a>) {
         for order in [&self.picked, &self.runs] {
-            order.record(recording, || self.picking(engine, members, entities));
+            order.record(recording, || picking.clone());
         }
     }
 
@@ -179,14 +169,8 @@ impl MeshLanes {
         recording.dispatch(COMMANDS, &buffers, self.picked_members().max(self.lanes.draw_count()));
     }
 
-    pub fn record_records<'a>(
-        &'a self,
-        recording: &mut Recording<'a>,
-        members: &'a Members,
-        entities: &'a GpuOrder,
-    ) {
-        let engine = recording.engine;
-        self.records.record(recording, || self.picking(engine, members, entities));
+    pub fn record_records<'a>(&'a self, recording: &mut Recording<'a>, picking: Buffers<'a>) {
+        self.records.record(recording, picking);
     }
 }
 

@@ -6,7 +6,7 @@ use bevy::prelude::*;
 
 use crate::plugin::{
     ruler::{Viewpoint, forward},
-    sources::{cameras::View, particles::Emitter},
+    sources::{bounds::Bounds, cameras::View},
 };
 
 /// Each costs a test for every transparent item. More are taken together.
@@ -67,22 +67,23 @@ impl Reaches {
         self.all.first().is_some_and(|reach| reach.ball.radius.is_infinite())
     }
 
-    /// Unless they [are everywhere](Self::are_everywhere) already.
-    pub fn add(&mut self, emitter: &Emitter, view: &View) {
-        let Viewpoint { ruler, eye, .. } = view.viewpoint;
-        let ball = Ball { offset: emitter.bounds.center_from(eye), radius: emitter.bounds.radius };
-        self.parallel = matches!(view.projection, Some(Projection::Orthographic(_)))
-            .then(|| forward(&view.transform));
-        if ball.radius == f32::MAX || matches!(view.projection, Some(Projection::Custom(_))) {
+    /// For what lies within `bounds`. It is sorted by points within them too, unless there is an `origin`.
+    pub fn add(&mut self, bounds: &Bounds, origin: Option<Vec3>, bias: f32, view: &View) {
+        if self.are_everywhere()
+            || bounds.radius == f32::MAX
+            || matches!(view.projection, Some(Projection::Custom(_)))
+        {
             *self = Self::everywhere();
             return;
         }
-        // One with its own key is sorted at its origin. The margin is for rounding.
-        let origin = Ball { offset: emitter.translation - eye, radius: 0.0 };
-        let sorted = if emitter.source.merges() { ball } else { origin };
+        let Viewpoint { ruler, eye, .. } = view.viewpoint;
+        let ball = Ball { offset: bounds.center_from(eye), radius: bounds.radius };
+        self.parallel = view.is_orthographic().then(|| forward(&view.transform));
+        let sorted = origin.map_or(ball, |origin| Ball { offset: origin - eye, radius: 0.0 });
+        // The margin is for rounding.
         let reach = ruler.steepness() * (sorted.radius + 1e-3 * sorted.offset.length());
-        let [far, near] = [-reach, reach]
-            .map(|nearer| ruler.depth_key(sorted.offset, emitter.source.bias + nearer));
+        let [far, near] =
+            [-reach, reach].map(|nearer| ruler.depth_key(sorted.offset, bias + nearer));
         self.push(Reach { ball, keys: far..=near.saturating_add(1 << 10) });
     }
 

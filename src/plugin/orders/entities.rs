@@ -5,22 +5,30 @@ use bevy::prelude::*;
 use crate::plugin::{
     engine::{Engine, GpuOrder, KernelName, Mirror, OrderSpec, Recording},
     sources::{cameras::View, table::EntityTable},
+    status::Unready,
 };
 
 const KEYS: KernelName = KernelName::new("kernels/entities/view_keys.wgsl");
 
 #[derive(Default)]
-pub(crate) struct EntityOrder {
+pub(crate) struct ViewEntities {
     pub order: GpuOrder,
+    /// Whether the device cannot make it.
+    pub has_failed: bool,
     ranges: Mirror,
 }
 
-impl EntityOrder {
+impl ViewEntities {
     pub(super) fn prepare(&mut self, engine: &mut Engine, view: &View, table: &EntityTable) {
-        if table.length == 0 || table.check_limit(engine).is_err() {
-            *self = default();
-        } else if self.order.prepare(engine, OrderSpec::new(KEYS, table.length)).is_ok() {
-            self.ranges.set(engine, &table.ranges(&view.layers));
+        let status =
+            table.check_limit(engine).map_err(Unready::from).and_then(|()| match table.length {
+                0 => Err(Unready::Loading),
+                length => self.order.prepare(engine, OrderSpec::new(KEYS, length)),
+            });
+        match status {
+            Ok(()) => _ = self.ranges.set(engine, &table.ranges(&view.layers)),
+            Err(Unready::Compiling) => {}
+            Err(unready) => *self = Self { has_failed: unready != Unready::Loading, ..default() },
         }
     }
 

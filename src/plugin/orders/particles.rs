@@ -15,7 +15,7 @@ use crate::plugin::{
 const KEYS: KernelName = KernelName::new("kernels/particles/keys.wgsl");
 
 #[derive(Default)]
-pub(crate) struct ParticleOrder {
+pub(crate) struct ViewParticles {
     pub order: GpuOrder,
     /// Whether some emitter is missing from it while a kernel compiles.
     pub is_incomplete: bool,
@@ -46,7 +46,7 @@ fn warm(engine: &mut Engine, lengths: Lengths) -> Status {
     Ok(())
 }
 
-impl ParticleOrder {
+impl ViewParticles {
     pub(super) fn prepare(
         &mut self,
         engine: &mut Engine,

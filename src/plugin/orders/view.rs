@@ -3,8 +3,8 @@
 use bevy::{prelude::*, render::Render};
 
 use super::{
-    entities::EntityOrder,
-    particles::{ParticleOrder, warm_up},
+    entities::ViewEntities,
+    particles::{ViewParticles, warm_up},
 };
 use crate::plugin::{
     engine::{Engine, Mirror},
@@ -20,8 +20,8 @@ use crate::plugin::{
 #[derive(Component, Default)]
 pub(crate) struct ViewOrders {
     pub viewpoint: Mirror,
-    pub entities: EntityOrder,
-    pub particles: ParticleOrder,
+    pub entities: ViewEntities,
+    pub particles: ViewParticles,
 }
 
 pub(crate) fn finish(render_app: &mut SubApp) {

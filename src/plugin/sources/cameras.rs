@@ -33,18 +33,31 @@ pub struct SortCamera {
     pub depth_slices: Option<NonZeroU16>,
 }
 
-/// On a 3D camera: how often its particles may change between emitters that cannot share a draw, and
-/// still be in exact order. Past that they are drawn in slices by depth.
+/// On a 3D camera: how often its particles and sorted triangles may change between those that cannot share
+/// a draw, and still be in exact order. Past that they are drawn in slices by depth.
 ///
 /// The draws are issued whether they are needed or not, so a high budget costs CPU time.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
 #[reflect(Component, Default, Clone)]
 #[type_path = "bevy_gpu_sort::plugin::viewpoint"]
-pub struct ParticleDrawBudget(pub u16);
+pub struct DrawBudget(pub u16);
 
-impl Default for ParticleDrawBudget {
+impl Default for DrawBudget {
     fn default() -> Self {
         Self(64)
+    }
+}
+
+/// On a 3D camera: how many triangles it sorts for [`SortTriangles`](crate::SortTriangles). Past that,
+/// the meshes that are smallest on screen keep their authored order.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Reflect)]
+#[reflect(Component, Default, Clone)]
+#[type_path = "bevy_gpu_sort::plugin::viewpoint"]
+pub struct TriangleBudget(pub u32);
+
+impl Default for TriangleBudget {
+    fn default() -> Self {
+        Self(2_000_000)
     }
 }
 
@@ -55,7 +68,8 @@ pub(crate) struct View {
     pub camera: Entity,
     pub camera_order: isize,
     pub settings: SortCamera,
-    pub budget: ParticleDrawBudget,
+    pub draw_budget: DrawBudget,
+    pub triangle_budget: TriangleBudget,
     pub viewpoint: Viewpoint,
     pub layers: RenderLayers,
     pub transform: GlobalTransform,
@@ -64,6 +78,11 @@ pub(crate) struct View {
 }
 
 impl View {
+    #[cfg(feature = "draw")]
+    pub fn is_orthographic(&self) -> bool {
+        matches!(self.projection, Some(Projection::Orthographic(_)))
+    }
+
     pub fn ruler(&self, metric: Metric) -> Ruler {
         Ruler::new(metric, depth_gradient(&self.transform), self.projection.as_ref())
     }
@@ -99,7 +118,8 @@ struct MainCamera {
     projection: Option<&'static Projection>,
     layers: Option<&'static RenderLayers>,
     settings: Option<&'static SortCamera>,
-    budget: Option<&'static ParticleDrawBudget>,
+    draw_budget: Option<&'static DrawBudget>,
+    triangle_budget: Option<&'static TriangleBudget>,
     without_culling: (Has<NoCpuCulling>, Has<NoIndirectDrawing>),
 }
 
@@ -123,7 +143,8 @@ fn extract_views(
                 camera: main.render_entity.id(),
                 camera_order: camera.order,
                 settings,
-                budget: main.budget.copied().unwrap_or_default(),
+                draw_budget: main.draw_budget.copied().unwrap_or_default(),
+                triangle_budget: main.triangle_budget.copied().unwrap_or_default(),
                 viewpoint: Viewpoint::new(ruler, transform.translation(), frustum),
                 layers: main.layers.cloned().unwrap_or_default(),
                 transform: *transform,

@@ -1,5 +1,7 @@
 //! Who is sorted: an entity has a [`SortId`] exactly if it is marked, or is a mesh that a mark reaches.
 
+use std::sync::Arc;
+
 use bevy::{
     ecs::entity::{EntityHashMap, EntityHashSet},
     prelude::*,
@@ -25,18 +27,35 @@ use crate::plugin::{
 #[require(Transform, SortId)]
 pub struct DepthSorted;
 
+/// Has the triangles of this entity's mesh, and of all meshes below it, drawn back to front if their
+/// material blends. Those that tie keep their authored order.
+///
+/// With `StandardMaterial` they are in one order with other meshes' triangles and with particles. With
+/// another material a mesh is sorted within itself, and placed as a whole. The meshes are drawn as
+/// with [`DepthSorted`], whether they have it or not. It needs the `draw` feature.
+#[derive(Component, Clone, Copy, Debug, Default, Reflect)]
+#[reflect(Component, Default, Clone)]
+#[type_path = "bevy_gpu_sort::plugin::entities"]
+#[component(on_add = need_plugin)]
+#[require(Transform)]
+pub struct SortTriangles;
+
 #[derive(Resource)]
 pub(crate) struct Marks {
     /// The main world cannot tell which materials blend, so every mesh gets an id.
     pub all_meshes: bool,
     /// These, and those below them, may need an id or have one too many.
     unsettled: Vec<Entity>,
+    /// The meshes that a `SortTriangles` reaches. It is another allocation whenever it has changed.
+    pub with_triangles: Arc<EntityHashSet>,
+    has_seen_triangles: bool,
 }
 
 pub(crate) fn build(app: &mut App, all_meshes: bool) {
     let world = app.world_mut();
-    let watched @ [mark, id, mesh, children, _] = [
+    let watched @ [mark, triangles, id, mesh, children, parent] = [
         world.register_component::<DepthSorted>(),
+        world.register_component::<SortTriangles>(),
         world.register_component::<SortId>(),
         world.register_component::<Mesh3d>(),
         // A scene inserts these two without their hooks, and in any order.
@@ -50,20 +69,28 @@ pub(crate) fn build(app: &mut App, all_meshes: bool) {
 
     // What was spawned before the plugin was added.
     let unsettled = [mark, id, mesh].map(|component| having(world, component)).concat();
-    world.insert_resource(Marks { all_meshes, unsettled });
+    let has_seen_triangles = !having(world, triangles).is_empty();
+    world.insert_resource(Marks {
+        all_meshes,
+        unsettled,
+        with_triangles: default(),
+        has_seen_triangles,
+    });
     world.init_resource::<Ids>();
     world.insert_batch(having(world, id).into_iter().map(|entity| (entity, SortId::default())));
 
     observe(world, &watched, move |entity, change, world| {
-        let Some(now) = change.new_archetype else { return };
-        let wants_id = now.contains(mark) || all_meshes && now.contains(mesh);
+        let no_ids = world.resource::<Ids>().length() == 0;
+        let mut marks = world.resource_mut::<Marks>();
         // The usual cases need no second look.
-        let is_settled = match wants_id {
-            true => now.contains(id) && !now.contains(children),
-            false => world.resource::<Ids>().length() == 0,
-        };
-        if !is_settled {
-            world.resource_mut::<Marks>().unsettled.push(entity);
+        let is_settled = change.new_archetype.is_none_or(|now| {
+            marks.has_seen_triangles |= now.contains(triangles);
+            let wants_id = now.contains(mark) || all_meshes && now.contains(mesh);
+            !(now.contains(triangles) || marks.has_seen_triangles && now.contains(parent))
+                && if wants_id { now.contains(id) && !now.contains(children) } else { no_ids }
+        });
+        if !is_settled || marks.with_triangles.contains(&entity) {
+            marks.unsettled.push(entity);
         }
     });
     let has_work = |marks: Res<Marks>| !marks.unsettled.is_empty();
@@ -74,20 +101,33 @@ pub(crate) fn build(app: &mut App, all_meshes: bool) {
 fn settle(world: &mut World) {
     let marks = world.resource_mut::<Marks>().into_inner();
     let (all_meshes, mut stack) = (marks.all_meshes, std::mem::take(&mut marks.unsettled));
-    let (mut visited, mut reached) = (EntityHashSet::new(), EntityHashMap::new());
+    let mut with_triangles = std::mem::take(&mut marks.with_triangles);
+    let (mut visited, mut reached) = (EntityHashSet::new(), <[EntityHashMap<bool>; 2]>::default());
     let mut wrong = Vec::new();
-    while let Some(entity) = stack.pop() {
-        let Some(entity) = world.get_entity(entity).ok().filter(|_| visited.insert(entity)) else {
+    while let Some(id) = stack.pop() {
+        if !visited.insert(id) {
             continue;
-        };
+        }
+        let entity = world.get_entity(id).ok();
+        let mesh = entity.filter(EntityRef::contains::<Mesh3d>);
+        let sorts_triangles =
+            mesh.is_some_and(|mesh| reaches::<SortTriangles>(world, mesh, &mut reached[0]));
+        if sorts_triangles != with_triangles.contains(&id) {
+            let set = Arc::make_mut(&mut with_triangles);
+            _ = set.remove(&id) || set.insert(id);
+        }
+        let Some(entity) = entity else { continue };
         stack.extend(entity.get::<Children>().into_iter().flatten());
         let wants_id = entity.contains::<DepthSorted>()
-            || entity.contains::<Mesh3d>()
-                && (all_meshes || is_below_mark(world, entity, &mut reached));
+            || sorts_triangles
+            || mesh.is_some_and(|mesh| {
+                all_meshes || reaches::<DepthSorted>(world, mesh, &mut reached[1])
+            });
         if wants_id != entity.contains::<SortId>() {
-            wrong.push((entity.id(), wants_id));
+            wrong.push((id, wants_id));
         }
     }
+    world.resource_mut::<Marks>().with_triangles = with_triangles;
     // Ids decide ties, so they go out in an order that does not depend on the walk.
     wrong.sort_by_key(|(entity, _)| entity.index());
     for (entity, wants_id) in wrong {
@@ -97,8 +137,16 @@ fn settle(world: &mut World) {
     }
 }
 
-/// `reached` has the answers for ancestors so far, which keeps deep hierarchies linear.
-fn is_below_mark(world: &World, entity: EntityRef, reached: &mut EntityHashMap<bool>) -> bool {
+/// Whether the entity or one above it has the mark. `reached` has the answers for ancestors so far,
+/// which keeps deep hierarchies linear.
+fn reaches<Mark: Component>(
+    world: &World,
+    entity: EntityRef,
+    reached: &mut EntityHashMap<bool>,
+) -> bool {
+    if entity.contains::<Mark>() {
+        return true;
+    }
     let (mut path, mut next) = (Vec::new(), entity.get::<ChildOf>());
     let answer = loop {
         let Some(Ok(parent)) = next.map(|child_of| world.get_entity(child_of.parent())) else {
@@ -107,7 +155,7 @@ fn is_below_mark(world: &World, entity: EntityRef, reached: &mut EntityHashMap<b
         if let Some(&known) = reached.get(&parent.id()) {
             break known;
         }
-        if parent.contains::<DepthSorted>() {
+        if parent.contains::<Mark>() {
             break true;
         }
         // Also ends the walk round a hierarchy that is a circle.

@@ -1,12 +1,16 @@
 //! Takes marked meshes out of Bevy's transparent phase as it queues them, and keeps them by id.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use bevy::{
+    ecs::entity::EntityHashSet,
     pbr::{RenderGpuCulledEntities, collect_gpu_culled_meshes, collect_meshes_for_gpu_building},
     platform::collections::HashMap,
     prelude::*,
     render::{
         Extract, Render, RenderSystems,
         camera::{DirtySpecializationSystems, DirtySpecializations},
+        sync_world::MainEntity,
         view::RenderVisibleEntities,
     },
 };
@@ -14,10 +18,11 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{
     cameras::View,
+    marks::Marks,
     table::{EntityTable, extract_entities},
 };
 use crate::plugin::{
-    adapter::{self, Kind, Phases, Queue, Queued, RECORD_SIZE},
+    adapter::{self, Kind, MeshAssets, Phases, Queue, Queued, RECORD_SIZE},
     diagnostics::{Counts, GpuSortDiagnostics},
     engine::{Engine, KernelName, PagedArray, max_elements},
 };
@@ -26,9 +31,13 @@ use crate::plugin::{
 pub(crate) const RECORDS: KernelName = KernelName::new("kernels/draw/records.wgsl");
 
 pub(crate) fn finish(render_app: &mut SubApp) {
-    let has_released =
-        |table: Option<Res<EntityTable>>| table.is_some_and(|it| !it.released.is_empty());
-    let give_back = give_back.run_if(has_released).after(extract_entities);
+    let has_news =
+        |table: Option<Res<EntityTable>>, known: Res<WithTriangles>, marks: Extract<Res<Marks>>| {
+            table.is_some_and(|it| {
+                !it.released.is_empty() || !Arc::ptr_eq(&known.0, &marks.with_triangles)
+            })
+        };
+    let give_back = give_back.run_if(has_news).after(extract_entities);
     let show_to_new_views = show_to_new_views
         .run_if(any_match_filter::<Added<RenderVisibleEntities>>)
         .after(collect_meshes_for_gpu_building)
@@ -36,6 +45,7 @@ pub(crate) fn finish(render_app: &mut SubApp) {
     render_app.world_mut().register_required_components::<View, Members>();
     render_app
         .init_resource::<adapter::MeshDrawFunction>()
+        .init_resource::<WithTriangles>()
         .add_systems(ExtractSchedule, give_back.in_set(DirtySpecializationSystems::CheckForChanges))
         .add_systems(Render, show_to_new_views.in_set(RenderSystems::PrepareMeshes))
         .add_systems(
@@ -43,6 +53,10 @@ pub(crate) fn finish(render_app: &mut SubApp) {
             take_items.run_if(any_with_component::<View>).in_set(RenderSystems::QueueSweep),
         );
 }
+
+/// The meshes that a `SortTriangles` reaches, by their entities in the main world.
+#[derive(Resource, Default)]
+struct WithTriangles(Arc<EntityHashSet>);
 
 /// `Member` in `types.wgsl`.
 #[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
@@ -65,11 +79,20 @@ pub(crate) struct Members {
     pub has_changed: bool,
     /// Whether Bevy still draws some marked meshes.
     pub left_some: bool,
+    /// By id, the meshes whose triangles are to be sorted, and how many they have. It is decided in
+    /// each frame how one is drawn, which may be as a member.
+    pub held: BTreeMap<u32, (Queued, u32)>,
+    /// How many there are records for.
+    pub room: u32,
 }
 
 impl Members {
-    fn insert(&mut self, id: u32, input: u32, kind: Kind) {
+    /// Returns whether the mesh can be a member.
+    pub fn insert(&mut self, id: u32, &Queued { input, kind, is_plain, .. }: &Queued) -> bool {
         self.remove(id);
+        if !is_plain || self.count >= self.room {
+            return false;
+        }
         let number = *self.numbers.entry(kind).or_insert_with(|| match self.unused_numbers.pop() {
             Some(number) => number,
             None => {
@@ -82,9 +105,14 @@ impl Members {
         self.by_id.set(id, Member { input, kind: number });
         self.count += 1;
         self.has_changed = true;
+        true
     }
 
-    fn remove(&mut self, id: u32) {
+    pub fn contains(&self, id: u32) -> bool {
+        self.by_id.get(id).kind != 0
+    }
+
+    pub fn remove(&mut self, id: u32) {
         let number = self.by_id.get(id).kind;
         if number == 0 {
             return;
@@ -101,17 +129,23 @@ impl Members {
     }
 }
 
-/// Returns to Bevy the meshes whose id is gone or has changed, the disabled too.
+/// Returns to Bevy the meshes whose id is gone or has changed, the disabled too, and those that have
+/// gained or lost `SortTriangles`.
 fn give_back(
     table: Res<EntityTable>,
+    mut with_triangles: ResMut<WithTriangles>,
     mut dirty: ResMut<DirtySpecializations>,
     world: Extract<&World>,
 ) {
-    let released = table.released.iter().map(|&(entity, _)| entity);
-    adapter::requeue(
-        &mut dirty,
-        released.filter(|entity| world.get::<Mesh3d>(entity.id()).is_some()),
-    );
+    let mut entities = Vec::from_iter(table.released.iter().map(|(entity, _)| entity.id()));
+    let now = &world.resource::<Marks>().with_triangles;
+    if !Arc::ptr_eq(&with_triangles.0, now) {
+        entities.extend(
+            std::mem::replace(&mut with_triangles.0, now.clone()).symmetric_difference(now),
+        );
+    }
+    let meshes = entities.into_iter().filter(|&entity| world.get::<Mesh3d>(entity).is_some());
+    adapter::requeue(&mut dirty, meshes.map(MainEntity::from));
 }
 
 fn show_to_new_views(table: Res<EntityTable>, mut gpu_culled: If<ResMut<RenderGpuCulledEntities>>) {
@@ -124,7 +158,7 @@ fn take_items(
     table: ResMut<EntityTable>,
     engine: Option<ResMut<Engine>>,
     mut counts: ResMut<Counts>,
-    queue: Queue,
+    (queue, assets, with_triangles): (Queue, MeshAssets, Res<WithTriangles>),
 ) {
     let table = table.into_inner();
     let room = engine.filter(|_| queue.has_inputs() && table.length > 0).map_or(0, |mut engine| {
@@ -133,11 +167,14 @@ fn take_items(
     let mut inspect = queue.inspector();
     for (view, members) in &mut views {
         let members = members.into_inner();
-        (members.has_changed, members.left_some) = (false, false);
-        if members.count > 0 {
+        (members.has_changed, members.left_some, members.room) = (false, false, room);
+        if members.count > 0 || !members.held.is_empty() {
             let released = table.released.iter().map(|(_, id)| id);
             let dequeued = queue.dequeued(view.camera).filter_map(|entity| table.ids.get(entity));
-            released.chain(dequeued).for_each(|&id| members.remove(id));
+            for id in released.chain(dequeued) {
+                members.remove(*id);
+                members.held.remove(id);
+            }
         }
         members.by_id.trim(table.length);
         let Some(phase) =
@@ -152,15 +189,22 @@ fn take_items(
             let Some(&id) = table.ids.get(entity) else { return true };
             let Some((queued, bias)) = inspect(item) else { return true };
             table.biases.set(id, bias);
-            match queued {
-                Queued::Plain { input, kind } if members.count < room => {
-                    members.insert(id, input, kind);
-                    return false;
+            let Some(queued) = queued else {
+                waiting += 1;
+                return true;
+            };
+            if with_triangles.0.contains(&entity.id()) {
+                match assets.triangles(queued.kind.mesh) {
+                    Some(triangles) => {
+                        members.held.insert(id, (queued, triangles));
+                        return false;
+                    }
+                    None => warn_once!("`SortTriangles` sorts only lists of triangles. Lines, points and strips, as of {}, are drawn in their own order.", entity.id()),
                 }
-                Queued::Special => special += 1,
-                _ => waiting += 1,
             }
-            true
+            let stays = !members.insert(id, &queued);
+            *if queued.is_plain { &mut waiting } else { &mut special } += u32::from(stays);
+            stays
         });
         phase.items.shrink_to(4 * queued);
         members.left_some = special + waiting > 0;

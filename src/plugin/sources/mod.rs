@@ -3,10 +3,14 @@
 pub(crate) mod assets;
 pub(crate) mod bounds;
 pub(crate) mod cameras;
+#[cfg(feature = "draw")]
+pub(crate) mod cpu_meshes;
 pub(crate) mod ids;
 pub(crate) mod marks;
 #[cfg(feature = "draw")]
 pub(crate) mod members;
 pub(crate) mod particles;
+#[cfg(feature = "draw")]
+pub(crate) mod pool;
 pub(crate) mod roll;
 pub(crate) mod table;

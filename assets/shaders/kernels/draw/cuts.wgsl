@@ -3,7 +3,7 @@
 #import bevy_gpu_sort::common::key::comes_before
 #import bevy_gpu_sort::common::math::div_ceil
 #import bevy_gpu_sort::common::view::{Viewpoint, depth_key}
-#import bevy_gpu_sort::kernels::draw::order::{END, START, element, ranks_of}
+#import bevy_gpu_sort::kernels::draw::order::{ALL, END, START, element, ranks_of}
 #import bevy_gpu_sort::workgroup::thread::THREADS
 
 struct Params {
@@ -56,9 +56,9 @@ fn cut_at_cutters(thread: u32) {
 fn cut_at_slice(part: u32) -> vec2<u32> {
     let slice = part % params.slices;
     let next_cutter = cuts[part - slice + params.slices];
-    let ranks = ranks_of(cuts[part - slice], next_cutter, true);
+    let ranks = ranks_of(cuts[part - slice], next_cutter, ALL);
     let rank = ranks.x + slice * div_ceil(ranks.y - ranks.x, params.slices);
-    return select(next_cutter, element(rank, true), rank < ranks.y);
+    return select(next_cutter, element(rank, ALL), rank < ranks.y);
 }
 
 @compute @workgroup_size(THREADS)

@@ -8,10 +8,13 @@
 @group(0) @binding(0) var<storage, read> lanes: Lanes;
 @group(0) @binding(1) var<storage, read> cuts: array<vec2<u32>>;
 @group(0) @binding(2) var<storage, read_write> draws: array<Draw>;
+// For mixed lanes, each element's first triangle.
+@group(0) @binding(7) var<storage, read> offsets: array<u32>;
 
 // How a range of elements becomes a draw. Otherwise they are instances.
 const VERTICES: u32 = 1u;
 const COPIES: u32 = 2u;
+const MIXED: u32 = 3u;
 
 #ifdef ROUNDS
 // Rounds take the place of parts.
@@ -22,7 +25,7 @@ fn ranks_in(part: u32) -> vec2<u32> {
 }
 #else ifdef PICKED
 fn ranks_in(part: u32) -> vec2<u32> {
-    return ranks_of(cuts[part], cuts[part + 1u], true);
+    return ranks_of(cuts[part], cuts[part + 1u], lanes.entities);
 }
 #endif
 
@@ -52,7 +55,7 @@ fn elements_of(lane: u32, part: u32) -> vec2<u32> {
 }
 #else
 fn elements_of(lane: u32, part: u32) -> vec2<u32> {
-    return ranks_of(cuts[part], cuts[part + 1u], false);
+    return ranks_of(cuts[part], cuts[part + 1u], lanes.entities);
 }
 #endif
 
@@ -61,6 +64,10 @@ fn draw_of(index: u32, part: u32) -> Draw {
     let elements = elements_of(index, part);
     let start = elements.x;
     let count = elements.y - start;
+    if lane.shape == MIXED {
+        let triangles = Geometry(3u * (offsets[elements.y] - offsets[start]), 3u * offsets[start], 0u);
+        return Draw(draw_args(triangles, 0u, 1u), 0u, start, NONE);
+    }
     if lane.shape == VERTICES {
         let each = lane.geometry;
         let together = Geometry(each.count * count, each.first + each.count * start, each.base_vertex);

@@ -1,4 +1,4 @@
-// Looks up the picked particles, which spares the vertex stage a buffer.
+// Looks up the picked pieces, which spares the vertex stage a buffer.
 
 #import bevy_gpu_sort::kernels::draw::order::order_ids
 #import bevy_gpu_sort::workgroup::thread::THREADS

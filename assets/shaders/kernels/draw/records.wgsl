@@ -1,7 +1,7 @@
 // Writes Bevy's record of each mesh in drawing order, so that material shaders need no change.
-// This is the one place that knows Bevy's layouts, and a test in `adapter/records.rs` compares them.
+// A test in `adapter/records.rs` compares these layouts with Bevy's.
 
-#import bevy_gpu_sort::kernels::draw::types::{Member, NONE}
+#import bevy_gpu_sort::kernels::draw::types::{Member, NONE, normal_matrix}
 #import bevy_gpu_sort::workgroup::thread::THREADS
 
 // `MeshInputUniform`
@@ -36,7 +36,9 @@ struct Record {
 }
 
 struct Params {
-    // The records start with this many that the CPU has ordered.
+    // From this record on come those that the CPU has listed, and then the picked ones. If it is
+    // `NONE`, each listed input is followed by the place of its record.
+    first: u32,
     listed: u32,
     frame: u32,
 }
@@ -51,19 +53,14 @@ struct Params {
 @group(0) @binding(7) var<storage, read> previous_inputs: array<Input>;
 @group(0) @binding(8) var<storage, read_write> records: array<Record>;
 
-// The inverse transpose of the linear part, which transforms normals. Bevy stores transforms by rows.
-fn normal_matrix(rows: mat3x4<f32>) -> mat3x3<f32> {
-    let axes = transpose(mat3x3(rows[0].xyz, rows[1].xyz, rows[2].xyz));
-    let cofactors = mat3x3(cross(axes[1], axes[2]), cross(axes[2], axes[0]), cross(axes[0], axes[1]));
-    return cofactors * (1.0 / dot(axes[0], cofactors[0]));
-}
-
 fn record_of(input: Input) -> Record {
     var previous = input.world_from_local;
     if input.timestamp == params.frame && input.previous_input_index != NONE {
         previous = previous_inputs[input.previous_input_index].world_from_local;
     }
-    let normals = normal_matrix(input.world_from_local);
+    // Bevy stores transforms by rows.
+    let rows = input.world_from_local;
+    let normals = normal_matrix(transpose(mat3x3(rows[0].xyz, rows[1].xyz, rows[2].xyz)));
     return Record(
         input.world_from_local,
         previous,
@@ -83,12 +80,16 @@ fn record_of(input: Input) -> Record {
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
     let index = id.y * workgroups.x * THREADS + id.x;
     var input = 0u;
-    if index < params.listed {
+    var place = params.first + index;
+    if index < params.listed && params.first == NONE {
+        input = listed_inputs[2u * index];
+        place = listed_inputs[2u * index + 1u];
+    } else if index < params.listed {
         input = listed_inputs[index];
     } else if index - params.listed < picked_args.y {
         input = members[entity_ids[picked_ranks[index - params.listed]]].input;
     } else {
         return;
     }
-    records[index] = record_of(inputs[input]);
+    records[place] = record_of(inputs[input]);
 }

@@ -1,4 +1,4 @@
-// Divides each part of a view's particles into rounds. `rounds.rs` says why.
+// Divides each part of a view's pieces into rounds. `rounds.rs` says why.
 
 #import bevy_gpu_sort::common::math::div_ceil
 #import bevy_gpu_sort::kernels::draw::order::ranks_of
@@ -35,7 +35,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     if part >= params.parts {
         return;
     }
-    let ranks = ranks_of(cuts[part], cuts[part + 1u], false);
+    let ranks = ranks_of(cuts[part], cuts[part + 1u], 0u);
     let first_turn = turns_before(ranks.x + 1u);
     let turns = max(turns_before(ranks.y), first_turn) - first_turn;
     let is_sliced = turns >= params.rounds;

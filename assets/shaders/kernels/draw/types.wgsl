@@ -40,6 +40,8 @@ struct Lanes {
     count: u32,
     // The instance of the first element.
     first_instance: u32,
+    // The ids of their order that are less than this are those of entities.
+    entities: u32,
     all: array<Lane>,
 }
 
@@ -64,4 +66,10 @@ fn draw_args(geometry: Geometry, first_instance: u32, instances: u32) -> array<u
 
 fn command_words(geometry: Geometry) -> u32 {
     return select(5u, 4u, geometry.base_vertex == NONE);
+}
+
+// The inverse transpose, which transforms normals.
+fn normal_matrix(axes: mat3x3<f32>) -> mat3x3<f32> {
+    let cofactors = mat3x3(cross(axes[1], axes[2]), cross(axes[2], axes[0]), cross(axes[0], axes[1]));
+    return cofactors * (1.0 / dot(axes[0], cofactors[0]));
 }

@@ -1,12 +1,10 @@
 // Makes a key for each id, a tile for each workgroup, and counts those that `compact.wgsl` will keep.
 // It is appended to a file that defines `fn key_of(id: u32) -> u32` and imports `CULLED`.
 
-#import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, striped, thread}
+#import bevy_gpu_sort::kernels::order::tiles::count_tile
+#import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, striped}
 
 @group(0) @binding(20) var<storage, read_write> candidates: array<u32>;
-@group(0) @binding(21) var<storage, read_write> tile_counts: array<u32>;
-
-var<workgroup> kept: atomic<u32>;
 
 @compute @workgroup_size(THREADS)
 fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
@@ -15,18 +13,10 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
     for (var item = 0u; item < ITEMS; item++) { // @unroll
         keys[item] = key_of(workgroup.x * TILE + striped(item));
     }
-    if thread == 0u {
-        atomicStore(&kept, 0u);
-    }
-    workgroupBarrier();
     var count = 0u;
     for (var item = 0u; item < ITEMS; item++) {
         candidates[workgroup.x * TILE + striped(item)] = keys[item];
         count += u32(keys[item] != CULLED);
     }
-    atomicAdd(&kept, count);
-    workgroupBarrier();
-    if thread == 0u {
-        tile_counts[workgroup.x] = atomicLoad(&kept);
-    }
+    count_tile(workgroup.x, count);
 }

@@ -1,12 +1,11 @@
 // Drops culled candidates. The rest keep their order, so that ties fall the same way every frame.
 
 #import bevy_gpu_sort::common::key::CULLED
+#import bevy_gpu_sort::kernels::order::tiles::scan_after_earlier_tiles
 #import bevy_gpu_sort::workgroup::memory::{load, store}
-#import bevy_gpu_sort::workgroup::scan::scan_tile
 #import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, striped, thread}
 
 @group(0) @binding(0) var<storage, read> candidates: array<u32>;
-@group(0) @binding(1) var<storage, read> tile_counts: array<u32>;
 @group(0) @binding(2) var<storage, read_write> keys: array<u32>;
 @group(0) @binding(3) var<storage, read_write> ids: array<u32>;
 // Arguments for drawing a quad for each element. The second word is the count.
@@ -15,8 +14,6 @@
 @group(0) @binding(5) var<storage, read> presorted_ids: array<u32>;
 @group(0) @binding(6) var<storage, read> presorted_args: vec2<u32>;
 #endif
-
-var<workgroup> in_earlier_tiles: atomic<u32>;
 
 fn id_of(candidate: u32) -> u32 {
 #ifdef PRESORTED
@@ -30,25 +27,14 @@ fn id_of(candidate: u32) -> u32 {
 @compute @workgroup_size(THREADS)
 fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
     enter(invocation);
-    if thread == 0u {
-        atomicStore(&in_earlier_tiles, 0u);
-    }
     var tile: array<u32, ITEMS>;
     for (var item = 0u; item < ITEMS; item++) {
         tile[item] = candidates[workgroup.x * TILE + striped(item)];
     }
-    var earlier = 0u;
-    for (var other = thread; other < workgroup.x; other += THREADS) {
-        earlier += tile_counts[other];
-    }
     for (var item = 0u; item < ITEMS; item++) {
         store(striped(item), u32(tile[item] != CULLED));
     }
-    workgroupBarrier();
-    atomicAdd(&in_earlier_tiles, earlier);
-    scan_tile();
-
-    let start = atomicLoad(&in_earlier_tiles);
+    let start = scan_after_earlier_tiles(workgroup.x);
     for (var item = 0u; item < ITEMS; item++) { // @unroll
         if tile[item] != CULLED {
             let place = start + load(striped(item));

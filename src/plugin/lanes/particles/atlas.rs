@@ -7,10 +7,8 @@ use bevy::{
     prelude::*,
     render::{
         render_resource::{
-            BindGroup, BindGroupEntries, BindGroupLayoutDescriptor, BindGroupLayoutEntries,
-            CachedRenderPipelineId, FragmentState, PipelineCache, RenderPipelineDescriptor,
-            TextureViewId, VertexState,
-            binding_types::{sampler, texture_2d},
+            BindGroup, BindGroupEntries, BindGroupLayoutDescriptor, CachedRenderPipelineId,
+            FragmentState, PipelineCache, RenderPipelineDescriptor, TextureViewId, VertexState,
         },
         renderer::{RenderContext, RenderDevice},
         texture::GpuImage,
@@ -20,6 +18,7 @@ use bytemuck::{Pod, Zeroable};
 use wgpu::{TextureUsages, VertexFormat, util::DeviceExt};
 
 use super::packing::{Extent, pack};
+use crate::plugin::lanes::brushes::{ATLAS_BINDINGS, atlas_entries};
 
 /// It holds any 8-bit image exactly enough, and HDR ones too.
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba16Float;
@@ -27,7 +26,7 @@ const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba16Float;
 /// `Image` in `bindings.wgsl`: where a texture is, and how its own sampler would filter it.
 #[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct AtlasImage {
+pub(crate) struct AtlasImage {
     corner: Vec2,
     size: Vec2,
     lod_clamp: Vec2,
@@ -46,7 +45,7 @@ impl AtlasImage {
 }
 
 #[derive(Resource)]
-pub(super) struct Atlas {
+pub(crate) struct Atlas {
     shader: Handle<Shader>,
     copier: Option<CachedRenderPipelineId>,
     sheet: Option<Sheet>,
@@ -56,7 +55,7 @@ pub(super) struct Atlas {
 
 struct Sheet {
     view: wgpu::TextureView,
-    bind_group: BindGroup,
+    sampler: wgpu::Sampler,
     slots: HashMap<AssetId<Image>, Slot>,
     /// How many of their finest levels all images have given up, to fit.
     coarseness: u32,
@@ -75,30 +74,17 @@ struct PendingCopy {
     is_live: bool,
 }
 
-/// Of a texture and its sampler: an image's, or the atlas's.
-pub(super) fn layout() -> BindGroupLayoutDescriptor {
-    let texture = texture_2d(wgpu::TextureSampleType::Float { filterable: true });
-    let entries = ((100, texture), (101, sampler(wgpu::SamplerBindingType::Filtering)));
-    BindGroupLayoutDescriptor::new(
-        "billboard textures",
-        &BindGroupLayoutEntries::with_indices(wgpu::ShaderStages::FRAGMENT, entries),
-    )
+fn layout() -> BindGroupLayoutDescriptor {
+    BindGroupLayoutDescriptor::new("billboard textures", &atlas_entries())
 }
 
-fn bind(
-    device: &RenderDevice,
-    cache: &PipelineCache,
-    view: &wgpu::TextureView,
-    sampler: &wgpu::Sampler,
-) -> BindGroup {
-    let entries = BindGroupEntries::with_indices((
-        (100, view),
-        (101, wgpu::BindingResource::Sampler(sampler)),
-    ));
+fn bind(device: &RenderDevice, cache: &PipelineCache, image: &GpuImage) -> BindGroup {
+    let entries = ((ATLAS_BINDINGS[0], &image.texture_view), (ATLAS_BINDINGS[1], &image.sampler));
+    let layout = cache.get_bind_group_layout(&layout());
     device.create_bind_group(
         "billboard textures",
-        &cache.get_bind_group_layout(&layout()),
-        &entries,
+        &layout,
+        &BindGroupEntries::with_indices(entries),
     )
 }
 
@@ -135,7 +121,7 @@ impl Atlas {
         let copier =
             *self.copier.get_or_insert_with(|| cache.queue_render_pipeline(copier(&self.shader)));
         self.sheet.take_if(|sheet| !sheet.suits(images));
-        let sheet = self.sheet.get_or_insert_with(|| Sheet::new(images, device, cache));
+        let sheet = self.sheet.get_or_insert_with(|| Sheet::new(images, device));
         for (id, slot) in &mut sheet.slots {
             slot.source.take_if(|_| modified.contains(id));
             let Some(image) = images.get(id) else { continue };
@@ -145,16 +131,17 @@ impl Atlas {
                 .intersects(TextureUsages::RENDER_ATTACHMENT | TextureUsages::STORAGE_BINDING);
             let (is_live, view) = (is_written || !image.had_data, &image.texture_view);
             if is_live || slot.source != Some(view.id()) {
-                let source = (view.id(), bind(device, cache, view, &image.sampler));
+                let source = (view.id(), bind(device, cache, image));
                 self.copies.push(PendingCopy { image: *id, source, is_live });
             }
         }
         Some(copier)
     }
 
-    pub fn bind_group(&self, cache: &PipelineCache) -> Option<&BindGroup> {
+    /// Once it has its contents.
+    pub fn texture(&self, cache: &PipelineCache) -> Option<(&wgpu::TextureView, &wgpu::Sampler)> {
         cache.get_render_pipeline(self.copier?)?;
-        Some(&self.sheet.as_ref()?.bind_group)
+        self.sheet.as_ref().map(|sheet| (&sheet.view, &sheet.sampler))
     }
 
     /// Where one of the images that were prepared is.
@@ -195,11 +182,7 @@ fn copier(shader: &Handle<Shader>) -> RenderPipelineDescriptor {
 }
 
 impl Sheet {
-    fn new(
-        images: &HashMap<AssetId<Image>, &GpuImage>,
-        device: &RenderDevice,
-        cache: &PipelineCache,
-    ) -> Self {
+    fn new(images: &HashMap<AssetId<Image>, &GpuImage>, device: &RenderDevice) -> Self {
         let extents = Vec::from_iter(images.values().map(|image| extent_of(image)));
         let packed = |coarseness| {
             let footprints =
@@ -230,7 +213,7 @@ impl Sheet {
             source: None,
         });
         Self {
-            bind_group: bind(device, cache, &view, &device.create_sampler(&linear.as_wgpu())),
+            sampler: device.wgpu_device().create_sampler(&linear.as_wgpu()),
             view,
             slots: images.keys().copied().zip(slots).collect(),
             coarseness,

@@ -1,7 +1,6 @@
 //! What the shaders know of each emitter, in all views.
 
 use bevy::{
-    asset::UntypedAssetId,
     image::ImageSampler,
     prelude::*,
     render::{
@@ -13,15 +12,13 @@ use bevy::{
 };
 use bytemuck::{Pod, Zeroable};
 
-use super::{
-    atlas::{Atlas, AtlasImage},
-    pipelines,
-};
+use super::atlas::{Atlas, AtlasImage};
 use crate::plugin::{
     adapter::{EmitterRecords, Record},
     diagnostics::Counts,
     engine::{Engine, PagedArray},
     followers::Follower,
+    lanes::brushes,
     sources::particles::{
         Admitted, BillboardBlend, DrawKind, Drawing, Emitter, Facing, Particles, Surface,
     },
@@ -37,7 +34,7 @@ const VELOCITY: u32 = 3;
 /// `Style` in `bindings.wgsl`.
 #[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Style {
+pub(crate) struct Style {
     axis: Vec3,
     facing: u32,
     translation: Vec3,
@@ -79,17 +76,13 @@ impl Style {
 #[derive(Resource, Default)]
 pub(crate) struct Styles {
     /// Both are by emitter number.
-    pub(super) records: PagedArray<Record>,
-    pub(super) styles: PagedArray<Style>,
+    pub records: PagedArray<Record>,
+    pub styles: PagedArray<Style>,
     /// By kind, where its material is in its bind group and its texture in the atlas.
     whereabouts: Vec<(u32, AtlasImage)>,
 }
 
 impl DrawKind {
-    pub(super) fn material(&self) -> Option<UntypedAssetId> {
-        if let Surface::Material(material) = self.surface { Some(material) } else { None }
-    }
-
     fn texture(&self) -> Option<AssetId<Image>> {
         if let Surface::Billboard(texture) = self.surface { Some(texture) } else { None }
     }
@@ -108,7 +101,7 @@ pub(super) fn prepare(
         kinds.clone().filter_map(|kind| Some((kind.texture()?, images.get(kind.texture()?)?)));
     let copier = atlas.prepare(&textures.collect(), &new_images.modified, &device, &cache);
     counts.is_compiling |=
-        copier.is_some_and(|it| pipelines::status(it, &cache) == Err(Unready::Compiling));
+        copier.is_some_and(|it| brushes::status(it, &cache) == Err(Unready::Compiling));
     if roster.kinds.is_empty() {
         *styles = default();
         return;
@@ -150,4 +143,16 @@ pub(super) fn prepare(
     let length = roster.emitters.len() as u32 + 1;
     styles.records.upload(&engine, length);
     styles.styles.upload(&engine, length);
+}
+
+#[test]
+fn structs_match_their_twins() {
+    let source = include_str!("../../../../assets/shaders/render/bindings.wgsl");
+    let structs =
+        &source[source.find("struct Image").unwrap()..source.find("// By emitter").unwrap()];
+    macro_rules! offsets {
+        ($($field:ident)*) => { vec![$(std::mem::offset_of!(Style, $field)),*] };
+    }
+    let offsets = offsets!(axis facing translation soft grid fade first_id first_index first_detail is_additive image);
+    assert_eq!(crate::twins::layout_of("Style", structs), (size_of::<Style>(), offsets));
 }

@@ -53,6 +53,7 @@ pub(crate) struct Roster {
     pub lengths: Lengths,
     /// What the lengths would be with a hidden emitter, until all for them has compiled.
     pub lengths_to_warm: Option<Lengths>,
+    pub has_hidden: bool,
     pub has_key_functions: bool,
     /// Whether some have an alive list or a count.
     pub(super) may_have_dead: bool,
@@ -90,6 +91,7 @@ impl Roster {
                 number
             });
             if footprint.is_hidden {
+                roster.has_hidden = true;
                 let warm = roster.lengths_to_warm.get_or_insert(after);
                 *warm = Lengths {
                     all: warm.all.max(after.all),

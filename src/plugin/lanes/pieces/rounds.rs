@@ -1,4 +1,4 @@
-//! Interleaves particle lanes that cannot share a draw.
+//! Interleaves lanes of pieces that cannot share a draw.
 //!
 //! The CPU does not know in which order they alternate, so within each part it draws all of them in
 //! turn for a number of *rounds*. A new round starts wherever the order goes back to an earlier lane.
@@ -17,13 +17,13 @@ use crate::{
     gpu::buffers::WORD,
     plugin::{
         engine::{Buffers, Engine, GpuArray, GpuOrder, KernelName, Mirror, OrderSpec, Recording},
-        lanes::{cuts::Cuts, lane::Source},
-        sources::{cameras::ParticleDrawBudget, particles::Particles},
+        lanes::lane::Source,
+        sources::cameras::DrawBudget,
         status::Status,
     },
 };
 
-const LANE_KEYS: KernelName = KernelName::new("kernels/draw/particle_lane_keys.wgsl");
+pub(crate) const LANE_KEYS: KernelName = KernelName::new("kernels/draw/piece_lane_keys.wgsl");
 const TURN_KEYS: KernelName = KernelName::new("kernels/draw/turn_keys.wgsl");
 const PICKED_IDS: KernelName = KernelName::new("kernels/draw/picked_ids.wgsl");
 const ROUNDS: KernelName = KernelName::new("kernels/draw/rounds.wgsl");
@@ -32,7 +32,7 @@ const ROUNDS: KernelName = KernelName::new("kernels/draw/rounds.wgsl");
 const MAX_DRAWS: u32 = 16_384;
 
 /// How many rounds keep the order exact if it changes lanes no more often than the budget allows.
-fn rounds_for(budget: ParticleDrawBudget, lanes: u32, parts: u32) -> u32 {
+fn rounds_for(budget: DrawBudget, lanes: u32, parts: u32) -> u32 {
     // At worst it goes down through all lanes, up once, and down again.
     let changes = u32::from(budget.0);
     (1 + changes - changes / lanes).min(MAX_DRAWS / parts.saturating_mul(lanes)).max(1)
@@ -48,8 +48,6 @@ struct Params {
 #[derive(Default)]
 pub(super) struct Rounds {
     length: u32,
-    /// By emitter number, its lane counted from 1.
-    emitter_lanes: Mirror,
     /// See [`Source::Entities`].
     picked: GpuOrder,
     /// With several lanes, the ranks at which the order goes back to an earlier one.
@@ -70,53 +68,39 @@ struct Gauge {
 }
 
 impl Rounds {
-    /// So that the particles that are being drawn do not vanish when a second lane comes.
-    pub fn warm(engine: &mut Engine) -> Status {
-        [LANE_KEYS, TURN_KEYS, PICKED_IDS, ROUNDS]
-            .into_iter()
-            .try_for_each(|kernel| engine.require(kernel))?;
+    /// And a single lane's kernels, so that what is being drawn does not vanish when a second one comes.
+    pub fn require(engine: &mut Engine) -> Status {
+        Source::Whole.require(engine)?;
+        engine.require_all([LANE_KEYS, TURN_KEYS, PICKED_IDS, ROUNDS])?;
         Source::Rounds.require(engine)
     }
 
-    /// There are `length` particles.
+    /// There are `length` pieces. Returns how many rounds each part has.
     pub fn prepare(
         &mut self,
         engine: &mut Engine,
-        emitter_lanes: &[u32],
-        lanes: usize,
         length: u32,
-    ) -> Status {
-        Self::warm(engine)?;
+        budget: DrawBudget,
+        lanes: u32,
+        parts: u32,
+    ) -> Status<u32> {
         let order = |keys, sorts| OrderSpec { sorts, ..OrderSpec::new(keys, length) };
         self.picked.prepare(engine, order(LANE_KEYS, lanes > 1))?;
         match lanes {
             1 => self.turns = default(),
             _ => self.turns.prepare(engine, order(TURN_KEYS, false))?,
         }
-        self.length = length;
-        self.emitter_lanes.set_bytes(engine, bytemuck::cast_slice(emitter_lanes));
-        self.sliced.get_or_insert_with(|| Arc::new(Gauge::new(&engine.device)));
-        Ok(())
-    }
-
-    /// Returns how many rounds each part has.
-    pub fn divide(
-        &mut self,
-        engine: &Engine,
-        budget: ParticleDrawBudget,
-        lanes: u32,
-        parts: u32,
-    ) -> u32 {
         let rounds = rounds_for(budget, lanes, parts);
-        self.count = parts * rounds;
+        (self.length, self.count) = (length, parts * rounds);
         self.params.set(engine, &Params { parts, rounds });
         self.starts.fit(engine, self.count + 1, size_of::<u32>());
-        rounds
+        self.sliced.get_or_insert_with(|| Arc::new(Gauge::new(&engine.device)));
+        Ok(rounds)
     }
 
-    /// The particle that each picked rank stands for.
+    /// The piece that each picked rank stands for.
     pub fn picked_ids(&self) -> &GpuArray {
-        self.picked.spare()
+        self.picked.candidates()
     }
 
     /// As of a few frames ago.
@@ -124,20 +108,9 @@ impl Rounds {
         self.sliced.as_ref().map_or(0, |gauge| gauge.latest.load(Ordering::Relaxed))
     }
 
-    /// Returns what [`Source::Rounds`] reads.
-    pub fn record<'a>(
-        &'a self,
-        recording: &mut Recording<'a>,
-        cuts: &'a Cuts,
-        order: &'a GpuOrder,
-        particles: &'a Particles,
-    ) -> Buffers<'a> {
+    /// `buffers` has the order, its cuts, and each piece's owner and lane. It gains what [`Source::Rounds`] reads.
+    pub fn record<'a>(&'a self, recording: &mut Recording<'a>, buffers: &mut Buffers<'a>) {
         let (engine, gauge) = (recording.engine, self.sliced.as_ref().expect("prepared rounds"));
-        let mut buffers = cuts.buffers(order, engine);
-        buffers.extend([
-            ("owners", particles.owners.binding()),
-            ("emitter_lanes", self.emitter_lanes.binding()),
-        ]);
         self.picked.record(recording, || buffers.clone());
         self.turns.record(recording, || buffers.clone());
 
@@ -149,10 +122,9 @@ impl Rounds {
             ("starts", self.starts.binding()),
             ("sliced_parts", gauge.counter.as_entire_buffer_binding()),
         ]);
-        recording.dispatch(PICKED_IDS, &buffers, self.length);
-        recording.dispatch(ROUNDS, &buffers, self.count);
+        recording.dispatch(PICKED_IDS, buffers, self.length);
+        recording.dispatch(ROUNDS, buffers, self.count);
         gauge.record(recording);
-        buffers
     }
 }
 
@@ -206,7 +178,7 @@ fn there_are_rounds_for_the_worst_order_within_the_budget() {
     for (lanes, budget) in [(1, 0), (2, 64), (3, 64), (5, 7), (9, 4)] {
         let worst = Vec::from_iter((0..lanes).rev().cycle().take(budget as usize + 1));
         let turns = worst.windows(2).filter(|pair| pair[1] < pair[0]).count() as u32;
-        assert_eq!(rounds_for(ParticleDrawBudget(budget), lanes, 3), turns + 1);
+        assert_eq!(rounds_for(DrawBudget(budget), lanes, 3), turns + 1);
     }
     assert_eq!(rounds_for(default(), 2, 100_000), 1);
 }

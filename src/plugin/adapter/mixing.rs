@@ -1,0 +1,121 @@
+//! What sets Bevy's pipelines for `StandardMaterial` apart, which a mixed lane does for each piece instead.
+
+use std::ops::BitOr;
+
+use bevy::{
+    asset::{UntypedAssetId, VisitAssetDependencies},
+    pbr::StandardMaterialKey,
+    platform::collections::HashMap,
+    prelude::*,
+    render::{Extract, mesh::RenderMesh},
+};
+use bytemuck::{Pod, Zeroable};
+
+/// As in `mixed.wgsl`.
+#[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
+#[repr(transparent)]
+pub(crate) struct Traits(u32);
+
+impl Traits {
+    pub const IS_PARTICLE: Self = Self(1);
+    pub const IS_BILLBOARD: Self = Self(2);
+    /// A piece is one triangle of the mesh.
+    pub const IS_LOOSE: Self = Self(4);
+    /// Each corner has an index of its own, and the vertex stage looks its vertex up.
+    pub const BY_CORNER: Self = Self(8);
+    /// The vertices have been skinned.
+    pub const IN_WORLD: Self = Self(16);
+    const CULLS_FRONT: Self = Self(32);
+    const CULLS_BACK: Self = Self(64);
+    const MAPS_NORMALS: Self = Self(128);
+    /// On back faces.
+    const FLIPS_NORMAL: Self = Self(256);
+    /// A `VisibilityRange` fades it.
+    pub const DITHERS: Self = Self(512);
+
+    pub fn when(self, holds: bool) -> Self {
+        if holds { self } else { default() }
+    }
+}
+
+impl BitOr for Traits {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// What the render world cannot tell of a material.
+#[derive(Clone, Copy)]
+struct Facts {
+    has_textures: bool,
+    has_depth_map: bool,
+    is_double_sided: bool,
+    key: StandardMaterialKey,
+}
+
+#[derive(Resource, Default)]
+pub(crate) struct StandardMaterials(HashMap<AssetId<StandardMaterial>, Facts>);
+
+pub(crate) fn extract_standard_materials(
+    mut known: ResMut<StandardMaterials>,
+    mut events: Extract<MessageReader<AssetEvent<StandardMaterial>>>,
+    materials: Extract<Res<Assets<StandardMaterial>>>,
+) {
+    for event in events.read() {
+        let (AssetEvent::Added { id } | AssetEvent::Modified { id } | AssetEvent::Unused { id }) =
+            *event
+        else {
+            continue;
+        };
+        let Some(material) = materials.get(id) else {
+            known.0.remove(&id);
+            continue;
+        };
+        let mut has_textures = false;
+        material.visit_dependencies(&mut |_| has_textures = true);
+        let (has_depth_map, is_double_sided) =
+            (material.depth_map.is_some(), material.double_sided);
+        known.0.insert(
+            id,
+            Facts { has_textures, has_depth_map, is_double_sided, key: material.into() },
+        );
+    }
+}
+
+impl StandardMaterials {
+    /// Of a mesh with a material, or without a mesh of a quad. `None` unless the material is a standard
+    /// one, or if it would use an attribute that the mesh lacks: Bevy then leaves that feature out.
+    pub fn traits(
+        &self,
+        material: UntypedAssetId,
+        mesh: Option<&RenderMesh>,
+        inverts_culling: bool,
+    ) -> Option<Traits> {
+        let Facts { has_textures, has_depth_map, is_double_sided, key } =
+            *self.0.get(&material.try_typed().ok()?)?;
+        let has = |attribute| mesh.is_none_or(|mesh| mesh.layout.0.contains(attribute));
+        let (has_uvs, has_tangents) = (has(Mesh::ATTRIBUTE_UV_0), has(Mesh::ATTRIBUTE_TANGENT));
+        let needs_tangents = has_depth_map || key.contains(StandardMaterialKey::ANISOTROPY);
+        if has_textures && !has_uvs || needs_tangents && !(has_tangents && has_uvs) {
+            return None;
+        }
+        let mut culls = [StandardMaterialKey::CULL_FRONT, StandardMaterialKey::CULL_BACK]
+            .map(|face| key.contains(face) && mesh.is_some());
+        culls.rotate_left(inverts_culling.into());
+        let has_normal_map = key.contains(StandardMaterialKey::NORMAL_MAP);
+        Some(
+            Traits::CULLS_FRONT.when(culls[0])
+                | Traits::CULLS_BACK.when(culls[1])
+                | Traits::MAPS_NORMALS.when(has_normal_map && has_tangents)
+                | Traits::FLIPS_NORMAL.when(is_double_sided && !has_normal_map && !has_tangents),
+        )
+    }
+}
+
+/// The key of the one pipeline that stands in for all that differ only in their [`Traits`].
+pub(super) fn mixed_key(key: StandardMaterialKey) -> StandardMaterialKey {
+    (key - StandardMaterialKey::CULL_FRONT - StandardMaterialKey::CULL_BACK)
+        | StandardMaterialKey::NORMAL_MAP
+}

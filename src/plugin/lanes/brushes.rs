@@ -1,0 +1,237 @@
+//! What the lanes of pieces are drawn with, and which pieces can share a mixed lane.
+
+use std::any::TypeId;
+
+use bevy::{
+    asset::UntypedAssetId,
+    ecs::system::SystemParam,
+    platform::collections::HashMap,
+    prelude::*,
+    render::render_resource::{
+        BindGroupLayoutEntries, CachedPipelineState, CachedRenderPipelineId, PipelineCache,
+        RenderPipelineDescriptor, ShaderStages,
+        binding_types::{sampler, storage_buffer_read_only_sized, texture_2d},
+    },
+    shader::ShaderCacheError,
+};
+
+use crate::{
+    SortError,
+    plugin::{
+        adapter::{
+            Form, Kind, MaterialPipelines, MeshAssets, PipelineKey, Stages, StandardMaterials,
+            Traits, lane_layout,
+        },
+        sources::particles::{DrawKind, Surface, look::Shape},
+        status::{Status, Unready},
+    },
+};
+
+/// The bindings of a lane: Bevy's records, and as in `bindings.wgsl`, `pool.wgsl` and `atlas.wgsl`.
+pub(super) const BUFFER_BINDINGS: [u32; 7] = [0, 10, 11, 12, 13, 14, 15];
+pub(super) const ATLAS_BINDINGS: [u32; 2] = [100, 101];
+
+/// Of a texture and its sampler: an image's, or the atlas's.
+pub(super) fn atlas_entries() -> Vec<wgpu::BindGroupLayoutEntry> {
+    let texture = texture_2d(wgpu::TextureSampleType::Float { filterable: true });
+    let entries = (
+        (ATLAS_BINDINGS[0], texture),
+        (ATLAS_BINDINGS[1], sampler(wgpu::SamplerBindingType::Filtering)),
+    );
+    BindGroupLayoutEntries::with_indices(ShaderStages::FRAGMENT, entries).to_vec()
+}
+
+/// What a lane is drawn with. Pieces whose brushes are equal can share a draw.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Brush {
+    pub pipeline: CachedRenderPipelineId,
+    pub form: Form,
+    pub takes_billboards: bool,
+    material_group: Option<(TypeId, u32)>,
+}
+
+/// What pieces must agree in to share a mixed lane. Its pipeline is not compiled until it is used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Mix {
+    pub recipe: usize,
+    pub material_group: u32,
+}
+
+/// How something is drawn in a mixed lane.
+#[derive(Clone, Copy)]
+pub(crate) struct Mixing {
+    pub mix: Mix,
+    pub material: UntypedAssetId,
+    pub traits: Traits,
+}
+
+#[derive(Resource)]
+pub(crate) struct Pipelines {
+    stages: Stages,
+    /// A recipe is a place here: a key, and once it is queued a place in `queued`.
+    recipes: Vec<(PipelineKey, Option<Result<usize, SortError>>)>,
+    by_key: HashMap<PipelineKey, usize>,
+    /// Different keys may come to the same pipeline, and their emitters can then share a draw.
+    queued: Vec<(RenderPipelineDescriptor, CachedRenderPipelineId)>,
+    /// The mixed recipe that stands in for one of Bevy's pipelines.
+    stand_ins: HashMap<CachedRenderPipelineId, Option<(usize, Traits)>>,
+    /// Keeps the modules loaded that the stages import.
+    _shaders: Vec<Handle<Shader>>,
+}
+
+impl Pipelines {
+    pub fn new(shaders: &HashMap<&str, Handle<Shader>>) -> Self {
+        let [buffers @ .., pool] = BUFFER_BINDINGS.map(|binding| {
+            // Only records and styles are read for a fragment.
+            let stages =
+                if binding <= 10 { ShaderStages::VERTEX_FRAGMENT } else { ShaderStages::VERTEX };
+            storage_buffer_read_only_sized(false, None).build(binding, stages)
+        });
+        let [vertex, mixed, standard, billboard] = ["vertex", "mixed", "standard", "billboard"]
+            .map(|name| shaders[&*format!("render/{name}.wgsl")].clone());
+        Self {
+            stages: Stages {
+                vertex,
+                mixed,
+                standard,
+                billboard,
+                buffers: buffers.into(),
+                pool,
+                atlas: atlas_entries(),
+            },
+            recipes: Vec::new(),
+            by_key: default(),
+            queued: Vec::new(),
+            stand_ins: default(),
+            _shaders: shaders.values().cloned().collect(),
+        }
+    }
+
+    fn recipe(&mut self, key: PipelineKey) -> usize {
+        *self.by_key.entry(key).or_insert_with_key(|key| {
+            self.recipes.push((key.clone(), None));
+            self.recipes.len() - 1
+        })
+    }
+}
+
+#[derive(SystemParam)]
+pub(crate) struct Brushes<'w, 's> {
+    pipelines: ResMut<'w, Pipelines>,
+    pub bevy: MaterialPipelines<'w, 's>,
+    standard: Res<'w, StandardMaterials>,
+    assets: MeshAssets<'w>,
+    cache: Res<'w, PipelineCache>,
+}
+
+impl Brushes<'_, '_> {
+    /// For a lane that is not mixed.
+    pub fn of_emitter(&mut self, camera: Entity, kind: &DrawKind) -> Status<Brush> {
+        let (form, material) = (kind.form(), kind.material());
+        let key = self.bevy.key(camera, material, form, kind.fades).ok_or(Unready::Loading)?;
+        let recipe = self.pipelines.recipe(key);
+        self.brush(recipe, form, material)
+    }
+
+    pub fn of_mix(&mut self, mixing: Mixing) -> Status<Brush> {
+        self.brush(mixing.mix.recipe, Form::Mixed, Some(mixing.material))
+    }
+
+    fn brush(
+        &mut self,
+        recipe: usize,
+        form: Form,
+        material: Option<UntypedAssetId>,
+    ) -> Status<Brush> {
+        let Pipelines { stages, recipes, queued, .. } = &mut *self.pipelines;
+        let (key, place) = &mut recipes[recipe];
+        let place = place.get_or_insert_with(|| {
+            let descriptor = self.bevy.descriptor(key, material, stages)?;
+            Ok(queued.iter().position(|(known, _)| *known == descriptor).unwrap_or_else(|| {
+                queued.push((descriptor.clone(), self.cache.queue_render_pipeline(descriptor)));
+                queued.len() - 1
+            }))
+        });
+        let (descriptor, pipeline) = &queued[place.clone()?];
+        status(*pipeline, &self.cache)?;
+        Ok(Brush {
+            pipeline: *pipeline,
+            form,
+            takes_billboards: lane_layout(descriptor)
+                .entries
+                .iter()
+                .any(|it| it.binding == ATLAS_BINDINGS[0]),
+            material_group: material.and_then(|material| self.assets.material_group(material)),
+        })
+    }
+
+    /// `None` for billboards too, which can join any mixed lane.
+    pub fn emitter_mixing(&mut self, camera: Entity, kind: &DrawKind) -> Option<Mixing> {
+        let (material, mesh) = match kind.form() {
+            Form::Quad => (kind.material()?, None),
+            Form::Mesh(mesh) => (kind.material()?, Some(mesh)),
+            _ => return None,
+        };
+        self.mixing(camera, material, mesh, |brushes| {
+            let key = brushes.bevy.mixed_key(camera, material)?;
+            Some((brushes.pipelines.recipe(key), Traits::IS_PARTICLE))
+        })
+    }
+
+    pub fn mesh_mixing(&mut self, camera: Entity, kind: Kind) -> Option<Mixing> {
+        self.mixing(camera, kind.material, Some(kind.mesh), |brushes| {
+            if let Some(&known) = brushes.pipelines.stand_ins.get(&kind.pipeline) {
+                return known;
+            }
+            let [has_lightmap, dithers] = brushes.bevy.lightmap_and_dither(kind.pipeline);
+            let key = brushes.bevy.mixed_key(camera, kind.material).filter(|_| !has_lightmap);
+            let stand_in =
+                key.map(|key| (brushes.pipelines.recipe(key), Traits::DITHERS.when(dithers)));
+            brushes.pipelines.stand_ins.insert(kind.pipeline, stand_in);
+            stand_in
+        })
+    }
+
+    fn mixing(
+        &mut self,
+        camera: Entity,
+        material: UntypedAssetId,
+        mesh: Option<AssetId<Mesh>>,
+        recipe: impl FnOnce(&mut Self) -> Option<(usize, Traits)>,
+    ) -> Option<Mixing> {
+        let mesh = match mesh {
+            Some(id) => Some(self.assets.triangles(id).and(self.assets.mesh(id))?),
+            None => None,
+        };
+        let traits = self.standard.traits(material, mesh, self.bevy.inverts_culling(camera))?;
+        let (_, material_group) = self.assets.material_group(material)?;
+        let (recipe, more) = recipe(self)?;
+        Some(Mixing { mix: Mix { recipe, material_group }, material, traits: traits | more })
+    }
+}
+
+impl DrawKind {
+    pub(super) fn material(&self) -> Option<UntypedAssetId> {
+        if let Surface::Material(material) = self.surface { Some(material) } else { None }
+    }
+
+    pub(super) fn form(&self) -> Form {
+        match &self.shape {
+            Shape::Quads => Form::Quad,
+            Shape::Meshes(mesh) => Form::Mesh(mesh.id()),
+            &Shape::Custom(vertices) => Form::Custom(vertices),
+        }
+    }
+}
+
+pub(super) fn status(pipeline: CachedRenderPipelineId, cache: &PipelineCache) -> Status {
+    match cache.get_render_pipeline_state(pipeline) {
+        CachedPipelineState::Ok(_) => Ok(()),
+        CachedPipelineState::Queued | CachedPipelineState::Creating(_) => Err(Unready::Compiling),
+        CachedPipelineState::Err(
+            ShaderCacheError::ShaderNotLoaded(_) | ShaderCacheError::ShaderImportNotYetAvailable,
+        ) => Err(Unready::Loading),
+        // Bevy logs the line.
+        CachedPipelineState::Err(error) => Err(SortError::Shader(error.to_string()).into()),
+    }
+}

@@ -1,0 +1,16 @@
+//! The lanes of a view's *pieces*, which only the GPU orders: particles, loose triangles, and whole
+//! meshes that have joined them.
+
+mod choice;
+mod mixed;
+pub(super) mod order;
+mod rounds;
+mod tenants;
+mod view;
+
+pub(crate) use choice::Fit;
+pub(super) use mixed::mixed_brush;
+pub(crate) use mixed::{Owner, max_triangles};
+pub(super) use rounds::LANE_KEYS;
+pub(crate) use tenants::{Joined, Loose, Tenants};
+pub(crate) use view::{PieceAssets, PieceLanes};
