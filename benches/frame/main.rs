@@ -14,6 +14,7 @@ mod probe;
 #[expect(dead_code, reason = "Bevy makes the device here, and its graph writes the timestamps")]
 #[path = "../../tests/support/timer.rs"]
 mod timer;
+mod triangles;
 
 use bevy::prelude::*;
 use fastrand::Rng;
@@ -23,7 +24,7 @@ use crate::probe::Measurement;
 /// Times whole frames, and prints tab-separated rows in milliseconds.
 #[derive(argh::FromArgs)]
 struct Args {
-    /// comma-separated: meshes, gpu-culled, groups, among-particles, particles, looks, buffers, gameplay, origins, first-frames (default: all)
+    /// comma-separated: meshes, gpu-culled, mixes (or its parts: groups, among-particles, no-multi-draw), triangles, particles, looks, buffers, gameplay, origins, first-frames (default: all)
     #[argh(option)]
     scenes: Option<String>,
     /// comma-separated counts of entities or particles, ascending
@@ -42,21 +43,25 @@ fn main() {
     probe::SAMPLE_TIME.get_or_init(|| std::time::Duration::from_secs_f64(args.seconds));
     let sizes: Vec<usize> =
         args.sizes.split(',').map(|size| size.parse().expect("a count")).collect();
+    let at_most = |count: usize| count.min(sizes[sizes.len() - 1]);
     eprintln!("{}", gpu::adapter().get_info().name);
     println!("scene\tcount\tcase\tcpu\tgpu\tsort\tdraws\tbytes");
     for scene in args
         .scenes
         .as_deref()
         .unwrap_or(
-            "meshes,gpu-culled,groups,among-particles,particles,looks,buffers,gameplay,origins,first-frames",
+            "meshes,gpu-culled,mixes,triangles,particles,looks,buffers,gameplay,origins,first-frames",
         )
+        .replace("mixes", "groups,among-particles,no-multi-draw")
         .split(',')
     {
         match scene {
             "meshes" => meshes::one_group(&sizes, false),
             "gpu-culled" => meshes::one_group(&sizes, true),
-            "groups" => meshes::several_groups(100_000.min(sizes[sizes.len() - 1])),
+            "groups" => meshes::several_groups(at_most(100_000)),
             "among-particles" => meshes::among_particles(),
+            "no-multi-draw" => meshes::without_multi_draw(at_most(100_000)),
+            "triangles" => triangles::run(at_most(1_000_000)),
             "particles" => particles::run(&sizes),
             "looks" => looks::run(),
             "buffers" => buffers::run(&sizes),

@@ -19,6 +19,8 @@ enum Mode {
     StockDirect,
     Marked,
     Sliced,
+    /// Marked, in a scene whose other apps also draw particles.
+    NoParticles,
     Opaque,
 }
 
@@ -166,7 +168,7 @@ impl Contest {
 
 impl Mode {
     fn is_marked(self) -> bool {
-        matches!(self, Self::Marked | Self::Sliced)
+        matches!(self, Self::Marked | Self::Sliced | Self::NoParticles)
     }
 }
 
@@ -200,26 +202,34 @@ pub fn one_group(sizes: &[usize], gpu_culled: bool) {
     }
 }
 
+fn without(features: wgpu::Features) -> WgpuSettings {
+    WgpuSettings { disabled_features: Some(features), ..default() }
+}
+
 pub fn several_groups(count: usize) {
-    let no_bindless = WgpuSettings {
-        disabled_features: Some(wgpu::Features::TEXTURE_BINDING_ARRAY),
-        ..default()
-    };
-    for (scene, settings, mix) in [
-        ("four-pipelines", default(), Mix { materials: 4, pipelines: 4, ..SINGLE }),
-        ("no-bindless", no_bindless, Mix { materials: 16, ..SINGLE }),
+    let no_bindless = without(wgpu::Features::TEXTURE_BINDING_ARRAY);
+    let modes = [Mode::Marked, Mode::Sliced, Mode::StockDirect, Mode::Opaque];
+    for (scene, settings, mix, modes) in [
+        ("four-pipelines", default(), Mix { materials: 4, pipelines: 4, ..SINGLE }, &modes[..]),
+        ("no-bindless", no_bindless, Mix { materials: 16, ..SINGLE }, &modes[..3]),
     ] {
-        let modes = [Mode::Marked, Mode::Sliced, Mode::StockDirect];
-        Contest::new(&settings, &modes).run(scene, mix, count, &[Motion::Still]);
+        Contest::new(&settings, modes).run(scene, mix, count, &[Motion::Still]);
     }
 }
 
 pub fn among_particles() {
-    let mut contest = Contest::new(&default(), &[Mode::Marked, Mode::Sliced]);
-    for probe in &mut contest.probes {
+    let mut contest = Contest::new(&default(), &[Mode::Marked, Mode::Sliced, Mode::NoParticles]);
+    for probe in &mut contest.probes[..2] {
         particles::spawn_emitters(probe.world_mut(), 1, 100_000, Some(particles::DOTS));
     }
     for count in [10, 1_000, 10_000] {
         contest.run("among-particles", SINGLE, count, &[Motion::Still]);
     }
+}
+
+/// As on Metal, DX12 and the web.
+pub fn without_multi_draw(count: usize) {
+    let settings = without(wgpu::Features::MULTI_DRAW_INDIRECT_COUNT);
+    let mut contest = Contest::new(&settings, &[Mode::Marked, Mode::Opaque]);
+    contest.run("no-multi-draw", Mix { meshes: 3, ..SINGLE }, count, &[Motion::Still]);
 }

@@ -10,7 +10,7 @@ use bevy::{
         core_3d::{Transparent3d, TransparentSortingInfo3d},
         schedule::camera_driver,
     },
-    diagnostic::DiagnosticsStore,
+    diagnostic::{DiagnosticPath, DiagnosticsStore},
     prelude::*,
     render::{
         RenderApp,
@@ -59,7 +59,10 @@ fn stamp<const INDEX: u32>(mut context: RenderContext, stamps: Res<Stamps>) {
 
 impl Probe {
     pub fn new(settings: WgpuSettings, plugin: Option<GpuSortPlugin>) -> Self {
-        let mut app = headless::app(settings, false);
+        Self::of(headless::app(settings, false), plugin)
+    }
+
+    pub fn of(mut app: App, plugin: Option<GpuSortPlugin>) -> Self {
         if let Some(plugin) = plugin {
             app.add_plugins(plugin);
         }
@@ -138,10 +141,15 @@ impl Probe {
         (0..2).for_each(|_| self.update());
     }
 
+    pub fn count(&self, path: DiagnosticPath) -> usize {
+        let measurement = self.world().resource::<DiagnosticsStore>().get_measurement(&path);
+        measurement.map_or(0, |count| count.value as usize)
+    }
+
     fn draws(&self) -> usize {
-        let ours =
-            self.world().resource::<DiagnosticsStore>().get_measurement(&GpuSortDiagnostics::DRAWS);
-        let mut draws = ours.map_or(0, |count| count.value as usize);
+        // A mesh that is sorted within itself is also among Bevy's items.
+        let mut draws = self.count(GpuSortDiagnostics::DRAWS)
+            - self.count(GpuSortDiagnostics::MESHES_SORTED_WITHIN);
         for phase in self
             .sub_app(RenderApp)
             .world()
