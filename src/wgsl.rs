@@ -94,7 +94,8 @@ impl WorkgroupSort {
             )));
         }
         let tuning = device.users_tuning();
-        let variant = Variant::new("", Checks::All).workgroup(&tuning, shape, shape.scanned_tile());
+        let variant = Variant::new("", Checks::All).workgroup(&tuning, shape, shape.sorted_tile());
+        let variant = variant.number("SORT_SURE_ROWS", 1);
         Ok(Self(variant.flag("SORT_ROLLED", !device.unrolls_users_shaders())))
     }
 

@@ -17,6 +17,9 @@ pub fn kinds(bench: &mut Bench, count: usize) {
     let length = count as u32;
     let job = |name, spec, bits, has_values| Job { name, spec, bits, has_values, offsets: &[] };
     run(bench, count, job("64-bit", SortSpec::pairs::<u64>(length), 64, true), |rng| rng.u64(..));
+    // Like the keys of draws, with one of a few materials above a depth.
+    let tied = job("64-bit-tied", SortSpec::pairs::<u64>(length), 64, true);
+    run(bench, count, tied, |rng| rng.u64(..100 << 32));
     for job in [
         job("keys-only", SortSpec::keys::<u32>(length), 32, false),
         job("16-bit", SortSpec::pairs::<u32>(length).bits(0..16), 16, true),

@@ -56,6 +56,7 @@ impl Sorter {
         let (mut sorter, mut checker) = (self.clone(), Checker::default());
         loop {
             let plan = plan(&sorter)?;
+            sorter.compiler().compile_together(plan.variants());
             let verdict = poll_fn(|context| {
                 let verdict = checker.poll(&sorter, queue, &plan, context.waker(), |_| true);
                 if verdict.is_pending() {

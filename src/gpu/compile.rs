@@ -108,6 +108,30 @@ impl Compiler {
         outcome
     }
 
+    /// Compiles those that are missing on a thread each, where that is possible.
+    #[cfg_attr(target_family = "wasm", expect(unused_variables))]
+    pub fn compile_together<'a>(&self, variants: impl Iterator<Item = &'a Variant>) {
+        #[cfg(not(target_family = "wasm"))]
+        {
+            // As on a main thread.
+            const STACK: usize = 8 << 20;
+            let kernels = self.kernels.lock().unwrap();
+            let missing: std::collections::HashSet<_> =
+                variants.filter(|variant| !kernels.contains_key(variant)).collect();
+            drop(kernels);
+            // wgpu takes a thread that waits long for GL's one context for a deadlock.
+            if missing.len() > 1 && self.device.adapter_info().backend != wgpu::Backend::Gl {
+                std::thread::scope(|scope| {
+                    for variant in missing {
+                        // `kernel` reports any error later, and makes up for a thread that did not start.
+                        let thread = std::thread::Builder::new().stack_size(STACK);
+                        _ = thread.spawn_scoped(scope, || _ = self.kernel(variant));
+                    }
+                });
+            }
+        }
+    }
+
     fn compile(&self, variant: &Variant, module: naga::Module) -> Kernel {
         let device = &self.device;
         let label = Some(variant.path);

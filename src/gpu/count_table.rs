@@ -1,8 +1,8 @@
-//! Passes a count to the kernels as part of the recorded commands.
+//! Passes a count, and the number of the run, to the kernels as part of the recorded commands.
 //!
 //! A count written with `Queue::write_buffer` would land before the whole submission, so a sort
 //! recorded twice would see only the later one; and baseline WebGPU has no immediates. Instead a
-//! constant table holds every byte value, and four dynamic offsets into it spell out the count.
+//! constant table holds every byte value, and dynamic offsets into it spell out the numbers.
 
 use wgpu::util::DeviceExt;
 
@@ -29,7 +29,7 @@ impl CountTable {
             contents: &contents,
             usage: wgpu::BufferUsages::UNIFORM,
         });
-        let bindings = [0, 1, 2, 3];
+        let bindings = [0, 1, 2, 3, 4, 5];
         let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
             label,
             entries: &bindings.map(|binding| wgpu::BindGroupLayoutEntry {
@@ -58,8 +58,9 @@ impl CountTable {
         Self { layout, bind_group, stride }
     }
 
-    pub fn set(&self, pass: &mut wgpu::ComputePass, count: u32) {
-        let offsets = count.to_le_bytes().map(|byte| u32::from(byte) * self.stride);
+    pub fn set(&self, pass: &mut wgpu::ComputePass, count: u32, run: u16) {
+        let ([a, b, c, d], [e, f]) = (count.to_le_bytes(), run.to_le_bytes());
+        let offsets = [a, b, c, d, e, f].map(|byte| u32::from(byte) * self.stride);
         pass.set_bind_group(Self::GROUP, &self.bind_group, &offsets);
     }
 }

@@ -45,7 +45,7 @@ const RULES: [Rule; 9] = [
     Rule {
         applies: Device::may_have_fxc,
         avoid: Avoid::UnrollingInUsersShaders,
-        reason: "FXC takes 7 s over an unrolled sort of 7 pairs a thread, and 2 s over a rolled one of 20",
+        reason: "FXC takes 5 s over a sort of 20 pairs a thread even with its loops kept",
     },
     Rule {
         applies: |device| device.info.backend == Backend::Dx12,

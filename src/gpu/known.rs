@@ -92,9 +92,9 @@ impl Plan {
         resized.unwrap_or(self)
     }
 
-    /// The same kernels, but the sample sort gets an overfull cell, and has to merge it.
+    /// The same kernels, but the sample sort gets an overfull cell, and merges it in several passes.
     pub(super) fn blind(&self, limits: &wgpu::Limits) -> Result<Self, SortError> {
-        let tuning = &Tuning { blind: true, ..self.tuning.clone() };
+        let tuning = &Tuning { blind: true, slow_merge: true, ..self.tuning.clone() };
         Self::sort(&self.spec, Context { tuning, limits, has_gpu_count: self.has_gpu_count })
     }
 
@@ -124,7 +124,9 @@ impl Plan {
         let spec = &self.spec;
         let length = spec.capacity.min(gpu_count + 1);
         let widths = [self.element_size / 4, spec.values.size() / 4];
-        let keys: Vec<_> = (0..length * widths[0]).map(|word| pattern(random(word))).collect();
+        // Now and then two neighbours tie, which only the last bit of their indices tells apart.
+        let seed = |word| word - if word / widths[0] % 64 == 1 { widths[0] } else { 0 };
+        let keys = Vec::from_iter((0..length * widths[0]).map(|word| pattern(random(seed(word)))));
         let input = [keys, (0..length * widths[1]).map(|word| !word).collect()];
 
         let key_word = match spec.elements {

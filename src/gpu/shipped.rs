@@ -42,7 +42,9 @@ fn variants(tuning: &Tuning) -> Vec<Variant> {
     );
     let segmented = tuning.segmented.iter().map(|row| row.up_to.min(1 << 24));
     specs.extend(segmented.map(|capacity| SortSpec::pairs::<f32>(capacity).segments(9)));
+    specs.extend(tuning.sample.iter().map(|row| SortSpec::pairs::<u64>(row.up_to)));
     specs.extend([
+        SortSpec::keys::<i64>(9_000).segments(9),
         SortSpec::pairs::<u32>(9_000).bits(0..8),
         SortSpec::keys::<f64>(9).in_records(16, 8).with_values(8),
         SortSpec::keys::<f32>(9).key_function(&key),
@@ -137,7 +139,8 @@ fn shaders(tunings: &[Tuning]) -> Vec<Shader> {
         }";
     let shape = Shape { threads: 64, items: 20 };
     let users = Variant::new("user", Checks::All)
-        .workgroup(&Tuning::baseline(Subgroups::None), shape, shape.scanned_tile())
+        .workgroup(&Tuning::baseline(Subgroups::None), shape, shape.sorted_tile())
+        .number("SORT_SURE_ROWS", 1)
         .flag("SORT_ROLLED", tunings[0].small.is_empty())
         .number("GRID_BIND_GROUP", 1)
         .number("SORTED_BIND_GROUP", 2);

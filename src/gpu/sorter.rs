@@ -1,6 +1,9 @@
 //! Preparing a sort, which allocates and compiles, and recording it, which does neither.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU16, Ordering},
+};
 
 use wgpu::util::DeviceExt;
 
@@ -125,6 +128,7 @@ impl Sorter {
         plan: &Plan,
         bindings: &Bindings,
     ) -> Result<PreparedSort, SortError> {
+        self.shared.compiler.compile_together(plan.variants());
         let scratch = self.shared.scratch.reserve(&self.shared.device, &plan.scratch);
         let dispatches = |steps: &[Step]| {
             steps
@@ -138,6 +142,7 @@ impl Sorter {
             small_count: plan.small_count,
             small: dispatches(&plan.small)?,
             large: dispatches(&plan.steps)?,
+            runs: AtomicU16::new(0),
             _scratch: scratch,
         })
     }
@@ -211,6 +216,8 @@ pub struct PreparedSort {
     small_count: u32,
     small: Vec<Dispatch>,
     large: Vec<Dispatch>,
+    /// How often it has been recorded, which varies the sample.
+    runs: AtomicU16,
     _scratch: Vec<Arc<wgpu::Buffer>>,
 }
 
@@ -248,7 +255,8 @@ impl PreparedSort {
     #[doc(hidden)]
     pub fn record_dispatches(&self, pass: &mut wgpu::ComputePass, count: u32, limit: usize) {
         let count = count.min(self.capacity);
-        self.sorter.shared.compiler.count_table.set(pass, count);
+        let run = self.runs.fetch_add(1, Ordering::Relaxed);
+        self.sorter.shared.compiler.count_table.set(pass, count, run);
         for dispatch in self.dispatches(count).iter().take(limit) {
             pass.set_pipeline(&dispatch.pipeline);
             pass.set_bind_group(0, &dispatch.bind_group, &[]);

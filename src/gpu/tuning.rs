@@ -20,6 +20,11 @@ impl Shape {
     pub(crate) fn scanned_tile(self) -> u32 {
         self.tile() + 1
     }
+
+    /// The words that `sort.wgsl` needs: it reads `FEW` past the tile.
+    pub(crate) fn sorted_tile(self) -> u32 {
+        self.tile() + 5
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,11 +106,14 @@ pub struct Tuning {
     pub sample: Vec<SampleTuning>,
     /// From the smallest capacity to the largest there can be.
     pub segmented: Vec<SegmentedTuning>,
-    /// Chooses the sample. It is random, so that nobody can make an input that the sample misjudges.
+    /// With the number of the run, this chooses the sample. It is random, so that nobody can make an
+    /// input that the sample misjudges.
     pub seed: u32,
     /// Ignores the sample, so that nearly all keys fall in one cell. This is the sample sort's worst
     /// case, which hardly any input reaches by itself.
     pub blind: bool,
+    /// Merges an overfull cell in as many passes as can be, and not in as few.
+    pub slow_merge: bool,
     /// For 4-byte elements.
     pub merge: Shape,
     pub radix_items: u32,
@@ -174,8 +182,9 @@ impl Tuning {
                 row(16, 2, level(shape(256, 4), shape(512, 2), 512, 4, 4), None, finish(shape(256, 5), 500, shape(256, 9))),
                 row(18, 2, level(shape(512, 2), shape(512, 4), 512, 4, 2), None, finish(shape(256, 7), 1000, shape(512, 9))),
                 row(19, 2, level(shape(512, 2), shape(1024, 4), 2048, 4, 5), None, finish(shape(512, 13), 3975, shape(512, 13))),
-                row(20, 2, level(shape(512, 2), shape(1024, 8), 4096, 8, 9), None, finish(shape(512, 19), 7950, shape(512, 19))),
-                row(21, 3, level(shape(1024, 1), shape(1024, 8), 4096, 8, 8), None, finish(shape(768, 13), 7950, shape(768, 13))),
+                SampleTuning { up_to: 3 << 18, ..row(20, 2, level(shape(512, 2), shape(1024, 6), 2048, 4, 4), None, finish(shape(512, 16), 5960, shape(512, 16))) },
+                row(20, 2, level(shape(512, 2), shape(1024, 8), 2048, 4, 3), None, finish(shape(768, 13), 7950, shape(768, 13))),
+                row(21, 3, level(shape(1024, 1), shape(1024, 8), 4096, 6, 4), None, finish(shape(768, 13), 7950, shape(768, 13))),
                 row(22, 3, level(shape(1024, 1), largest, 4096, 4, 4), None, finish(shape(768, 13), 7950, shape(768, 13))),
                 row(24, 3, level(shape(1024, 1), shape(512, 8), 1 << 18, 16, 1), Some(level(shape(512, 7), shape(512, 7), 4096, 16, 8)), finish(shape(768, 13), 9000, shape(640, 17))),
                 row(26, 4, level(shape(1024, 1), shape(512, 8), 1 << 19, 16, 1), Some(level(shape(512, 7), shape(512, 7), 4096, 16, 6)), finish(shape(768, 13), 9000, shape(640, 17))),
@@ -188,9 +197,10 @@ impl Tuning {
             ],
             seed: random_seed(),
             blind: false,
+            slow_merge: false,
             merge: shape(256, 9),
             radix_items: 14,
-            radix_blocks: 1024,
+            radix_blocks: 2048,
             max_workgroups: 2112,
         }
     }
@@ -217,6 +227,7 @@ impl Tuning {
             ],
             seed: random_seed(),
             blind: false,
+            slow_merge: false,
             merge: shape(256, 7),
             radix_items: 11,
             radix_blocks: 1024,

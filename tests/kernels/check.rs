@@ -132,42 +132,56 @@ fn a_refused_kernel_without_a_stand_in_is_an_error() {
 
 #[test]
 fn a_fault_in_a_rare_branch_is_found() {
-    let split = "        split_bins(count, id_limit);";
-    // Bins still only ever get smaller, so the loop around this ends.
-    let spoiled_split = format!("{split} keys[0] = ~keys[0];");
-    for (length, text, instead) in
-        [(200, "narrow_bins(ids, count);", ""), (1_000, split, &spoiled_split)]
-    {
+    // Each still tells all elements apart, so the rounds end.
+    for (length, text, instead) in [
+        (200, "(&shortfall, missing)", "(&shortfall, 0u)"),
+        (1_000, "((fractions[item] >> 1u)", "((~fractions[item] >> 1u)"),
+        (
+            1_000,
+            "states[item] += bits * ONE_TURN;",
+            "states[item] += bits * ONE_TURN; fractions[item] ^= 1u << 31u;",
+        ),
+    ] {
         let sort =
             right_sort(&sabotaged(&[("workgroup/sort.wgsl", text, instead)]), length, checked)
                 .unwrap();
-        let Some(SortError::FailedCheck { adapter, input }) = sort.fallback_cause() else {
+        let Some(SortError::FailedCheck { adapter, .. }) = sort.fallback_cause() else {
             panic!("{text}: {:?}", sort.fallback_cause());
         };
         assert_eq!(*adapter, FULL.device.adapter_info().name);
-        assert_ne!(*input, "random keys");
         assert!(takes_radix_passes(&sort));
     }
 }
 
 #[test]
-fn a_fault_in_the_merge_of_overfull_cells_is_found() {
+fn a_fault_in_a_rare_step_of_the_sample_sort_is_found() {
     const LENGTH: u32 = 50_000;
-    let engine = sabotaged(&[(
-        "kernels/sample/merge.wgsl",
-        "chunk.cell_start + chunk.offset,",
-        "chunk.cell_start,",
-    )]);
-    let whole = right_sort(&engine, LENGTH, checked).unwrap();
-    let [keys, offsets] = [(); 2].map(|()| engine.gpu.upload(&[0u32; LENGTH as usize]));
-    let spec = SortSpec::keys::<f32>(LENGTH).descending().segments(3);
-    let segmented = checked(&engine, &spec, SortBuffers::new(&keys).offsets(&offsets)).unwrap();
-    for sort in [whole, segmented] {
-        // Some devices never get the sample sort.
-        let has_merge = !Tuning::for_device(&FULL.device).sample.is_empty();
+    const MERGE: &str = "kernels/sample/merge.wgsl";
+    let (narrow, wide) = (SortSpec::pairs::<f32>(LENGTH), SortSpec::pairs::<u64>(LENGTH));
+    let [keys, values, offsets] = [(); 3].map(|()| FULL.upload(&[0u64; LENGTH as usize]));
+    let pairs = SortBuffers::new(&keys).values(&values);
+    let last_pass = (MERGE, "wanted.y - wanted.x, start);", "(wanted.y - wanted.x) / 2u, start);");
+    let earlier_pass = (
+        MERGE,
+        "pass_on(addresses, placement, wanted, start);",
+        "pass_on(addresses, placement, wanted, start); source_values[addresses[0]] = 0u;",
+    );
+    let import = (MERGE, "mark_run, tile_at}", "mark_run, source_values, tile_at}");
+    let low_words = ("kernels/tile.wgsl", "return value;", "return ~value;");
+    for (edits, spec, buffers) in [
+        (&[last_pass][..], narrow.clone().descending().segments(3), pairs.offsets(&offsets)),
+        (&[earlier_pass, import], narrow, pairs),
+        (&[low_words], wide, pairs),
+    ] {
+        let sort = checked(&sabotaged(edits), &spec, buffers).unwrap();
         let cause = sort.fallback_cause();
         let is_found = matches!(cause, Some(SortError::FailedCheck { .. }));
-        assert_eq!(is_found, has_merge, "{cause:?}");
+        // Some devices never get the sample sort.
+        assert_eq!(
+            is_found,
+            !Tuning::for_device(&FULL.device).sample.is_empty(),
+            "{edits:?}: {cause:?}"
+        );
         assert!(takes_radix_passes(&sort));
     }
 }

@@ -74,8 +74,8 @@ fn crowded_bins_are_split_and_others_are_not() {
     let spoiled_split = sabotaged(
         |_| (),
         "workgroup/sort.wgsl",
-        "        split_bins(count, id_limit);",
-        "split_bins(count, id_limit); if thread == 0u { places[0] = 0u; }",
+        "((fractions[item] >> 1u)",
+        "((~fractions[item] >> 1u)",
     );
     let mut keys: Vec<u32> = (0..1_000).rev().collect();
     Case::new(PAIRS, keys.clone()).check([&spoiled_split]);

@@ -1,10 +1,10 @@
 //! Keys that are hard on a sort which cuts its input by a sample. The crafted ones are zero wherever
-//! it looks, if its seed is 0.
+//! it looks, in the first run with a seed of 0.
 
 use fastrand::Rng;
 
 pub const NAMES: &str =
-    "ties,half-zero,far-outliers,sawtooth,powers,runs,crafted,crafted-powers,crafted-runs";
+    "ties,half-zero,far-outliers,sawtooth,powers,runs,nested,crafted,crafted-powers,crafted-runs";
 
 pub fn generate(name: &str, count: usize, rng: &mut Rng) -> Option<Vec<u32>> {
     let key: fn(u32, &mut Rng) -> u32 = match name {
@@ -18,7 +18,17 @@ pub fn generate(name: &str, count: usize, rng: &mut Rng) -> Option<Vec<u32>> {
         // Clumps within clumps, at every scale.
         "powers" | "crafted-powers" => |_, rng| rng.u32(..) >> rng.u32(..32),
         // Each run is a crowded bin that only the last bits of its indices can split.
-        "runs" | "crafted-runs" => |index, _| Rng::with_seed(u64::from(index / 17)).u32(..),
+        "runs" | "crafted-runs" => |index, _| Rng::with_seed(u64::from(index / 33)).u32(..),
+        // A few members of each run lie ever further from the rest, so that a split removes only one.
+        "nested" => |index, _| {
+            let (run, member) = (index / 40, index % 40);
+            let (index_bit, key_bit) = match member {
+                0..4 => (1 << (5 * member), 0),
+                4..7 => (0, 1 << (5 * (member - 4))),
+                _ => (0, 0),
+            };
+            Rng::with_seed(u64::from(run ^ index_bit)).u32(..) ^ key_bit
+        },
         _ => return None,
     };
     let mut keys: Vec<_> = (0..count as u32).map(|index| key(index, rng)).collect();

@@ -4,7 +4,7 @@
 // uniform control flow; then load pairs, from any threads.
 #define_import_path bevy_gpu_sort::api::workgroup_sort
 
-#import bevy_gpu_sort::workgroup::sort::sorted_places
+#import bevy_gpu_sort::workgroup::sort::{Elements, find_places, own_places}
 #import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, TILE, enter, holds, striped}
 
 // At least the capacity that was asked for.
@@ -33,11 +33,11 @@ fn workgroup_sort(invocation: Invocation, wanted: u32, first_bit: u32, end_bit: 
     var keys: array<u32, ITEMS>;
     var ids: array<u32, ITEMS>;
     for (var item = 0u; item < ITEMS; item++) { // @unroll
-        own[item] = pairs[striped(item)];
+        own[item] = pairs[select(0u, striped(item), holds(item, count))];
         keys[item] = extractBits(own[item].x, first_bit, end_bit - first_bit);
         ids[item] = striped(item);
     }
-    let places = sorted_places(keys, ids, count, count);
+    let places = own_places(find_places(Elements(keys, keys, ids, count, count)));
     for (var item = 0u; holds(item, count); item++) { // @unroll
         pairs[places[item]] = own[item];
     }

@@ -34,6 +34,11 @@ fn comes_before(a: vec2<u32>, b: vec2<u32>) -> bool {
     return (a.x < b.x) | ((a.x == b.x) & (a.y < b.y));
 }
 
+// The same for (key, low word, id).
+fn triple_comes_before(a: vec3<u32>, b: vec3<u32>) -> bool {
+    return (a.x < b.x) | ((a.x == b.x) & comes_before(a.yz, b.yz));
+}
+
 // Encodes a 64-bit key, given as its (low, high) words. `flip` is for the high word.
 fn encode_wide_integer(bits: vec2<u32>, flip: u32) -> vec2<u32> {
     return bits ^ vec2(0u - (flip & 1u), flip);

@@ -4,7 +4,7 @@
 // It is a word for each element and no more, since its size limits how many workgroups run at once.
 #define_import_path bevy_gpu_sort::workgroup::memory
 
-#import bevy_gpu_sort::workgroup::thread::{ITEMS, holds, striped}
+#import bevy_gpu_sort::workgroup::thread::{ITEMS, in_rows, striped}
 
 const PLACES: u32 = #{SORT_MEMORY_WORDS}u;
 
@@ -41,33 +41,22 @@ fn set_bits(place: u32, bits: u32) {
     atomicOr(&words[address(place)], bits);
 }
 
-// Makes the two words from `place` a (least, greatest) that includes `value`.
-fn widen_range(place: u32, value: u32) {
-    // Looking first spares many equal values from queueing at one address.
-    if value < load(place) {
-        atomicMin(&words[address(place)], value);
-    }
-    if value > load(place + 1u) {
-        atomicMax(&words[address(place + 1u)], value);
-    }
-}
-
 fn clear_tile() {
     for (var item = 0u; item < ITEMS; item++) {
         store(striped(item), 0u);
     }
 }
 
-// Moves each of a tile's first `count` values to its place, and returns this thread's stripe of the
+// Moves each value in the rows of `count` to its place, and returns this thread's stripe of the
 // result. Starts with a barrier.
 fn regroup(values: array<u32, ITEMS>, places: array<u32, ITEMS>, count: u32) -> array<u32, ITEMS> {
     workgroupBarrier();
-    for (var item = 0u; holds(item, count); item++) { // @unroll
+    for (var item = 0u; in_rows(item, count); item++) { // @unroll
         store(places[item], values[item]);
     }
     workgroupBarrier();
     var regrouped: array<u32, ITEMS>;
-    for (var item = 0u; item < ITEMS; item++) {
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
         regrouped[item] = load(striped(item));
     }
     return regrouped;

@@ -44,3 +44,21 @@ fn striped(item: u32) -> u32 {
 fn holds(item: u32, count: u32) -> bool {
     return (item < ITEMS) & (striped(item) < count);
 }
+
+// Some steps handle a tile in whole rows of one item for each thread, including whatever lies past
+// its count. Without a test for each element, the compiler overlaps their accesses.
+// This many rows are handled even if they are empty.
+#ifdef SORT_SURE_ROWS
+const SURE_ROWS: u32 = #{SORT_SURE_ROWS}u;
+#else
+const SURE_ROWS: u32 = ITEMS;
+#endif
+
+fn in_rows(item: u32, count: u32) -> bool {
+    return (item < SURE_ROWS) | ((item < ITEMS) & (item * THREADS < count));
+}
+
+// The place after the last row that is handled.
+fn end_of_rows(count: u32) -> u32 {
+    return max((count + THREADS - 1u) / THREADS, SURE_ROWS) * THREADS;
+}

@@ -6,7 +6,7 @@ use crate::{
     gpu::{
         buffers::Slot,
         tuning::{Shape, Tuning},
-        variant::UserModule,
+        variant::{Checks, UserModule},
     },
     spec::Values,
 };
@@ -78,10 +78,8 @@ impl Planner<'_> {
             self.steps.push(Step { variant: pass.clone(), params, buffers, workgroups });
         }
         if has_wide_values {
-            self.permute(
-                None,
-                vec![("order", moving), ("saved_values", saved_values), ("values", Slot::Values)],
-            );
+            // A bad comparator may leave any numbers in `moving`.
+            self.permute([moving, saved_values, Slot::Values], spec.values.size(), Checks::Bounds);
         }
     }
 }

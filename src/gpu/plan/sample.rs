@@ -4,15 +4,13 @@
 use super::steps::{Buffers, Params, Planner, Step, Workgroups};
 use crate::gpu::{
     buffers::Slot,
-    tuning::{FinishTuning, LevelTuning, SampleTuning, Shape},
+    tuning::{FinishTuning, LevelTuning, SampleTuning},
     variant::Variant,
 };
 
 /// The sizes of `Job` in `segment.wgsl` and of `Chunk` in `chunks.wgsl`.
 const JOB_WORDS: u32 = 7;
 const CHUNK_WORDS: u32 = 3;
-/// `FEW` in `places.wgsl`.
-const FEW: u32 = 5;
 /// About as many as a large GPU has cores for.
 const FILLING_WORKGROUPS: u32 = 132;
 /// Merging workgroups usually find nothing to do, so there are few, which take up to this many chunks.
@@ -27,6 +25,8 @@ struct Level {
     /// The most leaves in a segment: a power of two.
     leaves: u32,
     elements: Slot,
+    /// The caller's, if there are none or they are regrouped in place.
+    values: Slot,
     table: Slot,
     splitters: Slot,
 }
@@ -47,12 +47,17 @@ impl Level {
         vec![
             ("splitters", self.splitters),
             ("elements_out", self.elements),
+            ("values_out", self.values),
             ("table_out", self.table),
         ]
     }
 
     fn as_source(&self) -> Buffers {
-        vec![("source_elements", self.elements), ("source_table", self.table)]
+        vec![
+            ("source_elements", self.elements),
+            ("source_values", self.values),
+            ("source_table", self.table),
+        ]
     }
 
     /// Gives a `Level` of `segment.wgsl` its numbers, which have these names.
@@ -63,37 +68,26 @@ impl Level {
     }
 }
 
-/// The fewest passes that merge `runs` into one, and the runs that each must join for that.
-fn merge_passes(runs: u32, tuning: FinishTuning) -> (u32, u32) {
-    // A round of `merge.wgsl` keeps two strides of each run besides the window. They must fit the
-    // tile for the rounds to end, and be a small part of it for the rounds to be few.
-    let tile = tuning.merge.tile();
-    let most = tuning.merge.threads.min((tile - tuning.window) / 2 - 1).min(tile / 8);
-    let suffice = |passes, fan_in: u32| fan_in.saturating_pow(passes) >= runs;
-    let passes = (1..32).find(|&passes| suffice(passes, most)).expect("room to merge two runs");
-    (passes, (2..most).find(|&fan_in| suffice(passes, fan_in)).unwrap_or(most))
-}
-
 impl Planner<'_> {
     pub(super) fn sample_sort(&mut self, row: &SampleTuning) {
         let capacity = self.spec.capacity;
         let mut shared = self.shared_buffers(row.finish);
         let leaves = capacity.div_ceil(row.first.leaf_size);
-        let first = self.level(row.first, None, leaves);
+        let first = self.level(row.first, None, leaves, row.second.is_none());
         self.first_level(first, &shared);
-        let (last, spill) = match row.second {
+        let (last, spare) = match row.second {
             Some(tuning) => {
                 assert_eq!(row.first.cells_per_leaf, 1, "a leaf is a segment of the second level");
                 // By chance, some segments are well above the mean.
                 let most = (row.first.leaf_size * 3 / 2).div_ceil(tuning.leaf_size);
-                let second = self.level(tuning, Some(row.first.leaf_size), most);
+                let second = self.level(tuning, Some(row.first.leaf_size), most, true);
                 shared.push(self.jobs(second, row.finish));
                 self.second_level(first, second, &shared);
-                (second, first.elements)
+                (second, Some(first.elements))
             }
-            None => (first, self.reserve(capacity, 2)),
+            None => (first, None),
         };
-        self.finish(last, row.finish, spill, &shared);
+        self.finish(last, row.finish, spare, &shared);
         self.define_levels([first, last], row.finish, row.first.choose.tile());
     }
 
@@ -103,19 +97,19 @@ impl Planner<'_> {
         let row = rows.iter().find(|row| capacity <= row.up_to).expect("a row for any capacity");
         let stretch = row.stretch();
         let leaves = capacity.div_ceil(row.level.leaf_size).min(row.max_leaves);
-        let level = self.level(row.level, Some(stretch), leaves);
+        let level = self.level(row.level, Some(stretch), leaves, true);
         let mut buffers = self.shared_buffers(row.finish);
         buffers.extend([self.jobs(level, row.finish), ("offsets", Slot::Named("offsets"))]);
         buffers.extend(level.as_output());
 
         let stretches = (self
-            .placing_variant("kernels/segmented/stretches.wgsl", row.level.choose))
+            .sorting_variant("kernels/segmented/stretches.wgsl", row.level.choose))
+        .number("SORT_SURE_ROWS", row.level.choose.items / 2)
         .number("SAMPLES_PER_LEAF", row.level.samples_per_leaf);
         self.push(stretches, buffers.clone(), self.workgroups(stretch, 0));
         if capacity > stretch {
             self.partition(level, buffers.clone(), false);
-            let spill = self.reserve(capacity, 2);
-            self.finish(level, row.finish, spill, &buffers);
+            self.finish(level, row.finish, None, &buffers);
         }
         self.define_levels([level; 2], row.finish, 0);
     }
@@ -125,19 +119,21 @@ impl Planner<'_> {
         let capacity = self.spec.capacity;
         // An overfull cell is longer than a window, so at least half of its chunks are whole.
         let chunks = self.reserve(2 * capacity.div_ceil(finish.window) + 1, CHUNK_WORDS);
-        let mut buffers = vec![
+        vec![
             ("keys", Slot::Keys),
             ("values", Slot::Values),
             ("chunks", chunks),
             ("chunks_out", chunks),
-        ];
-        if self.spec.values.are_given() {
-            buffers.push(("saved_values", self.reserve(capacity, 1)));
-        }
-        buffers
+        ]
     }
 
-    fn level(&mut self, tuning: LevelTuning, spacing: Option<u32>, max_leaves: u32) -> Level {
+    fn level(
+        &mut self,
+        tuning: LevelTuning,
+        spacing: Option<u32>,
+        max_leaves: u32,
+        is_last: bool,
+    ) -> Level {
         let capacity = self.spec.capacity;
         let segments = spacing.map_or(1, |spacing| capacity.div_ceil(spacing));
         let leaves = max_leaves.next_power_of_two();
@@ -150,8 +146,13 @@ impl Planner<'_> {
             segments,
             leaves,
             elements: self.reserve(capacity, 2),
+            // The last step reads these while it writes the caller's.
+            values: match is_last && self.spec.values.are_given() {
+                true => self.reserve(capacity, 1),
+                false => Slot::Values,
+            },
             table: self.reserve(offsets + leaf_numbers * tuning.cells_per_leaf, 1),
-            splitters: self.reserve(leaf_numbers, 2),
+            splitters: self.reserve(leaf_numbers, 4),
         }
     }
 
@@ -169,6 +170,7 @@ impl Planner<'_> {
         let step = choose.threads / candidates * 4;
         let choose = (self.sorting_variant("kernels/sample/choose_first.wgsl", choose))
             .number("SAMPLES_PER_LEAF", samples_per_leaf)
+            .number("SORT_SURE_ROWS", 1)
             .number("CANDIDATES", candidates)
             .number("MAX_SAMPLES", max_samples.next_multiple_of(candidates.max(step)));
         let samples = self.spec.capacity.div_ceil(leaf_size) * samples_per_leaf;
@@ -180,16 +182,11 @@ impl Planner<'_> {
         let LevelTuning { choose, samples_per_leaf, .. } = level.tuning;
         let buffers = [shared.clone(), source.as_source(), level.as_output()].concat();
 
-        let choose = (self.placing_variant("kernels/sample/choose_second.wgsl", choose))
+        let choose = (self.sorting_variant("kernels/sample/choose_second.wgsl", choose))
             .number("SAMPLES_PER_LEAF", samples_per_leaf);
         let segments = Workgroups::one_for_every(source.tuning.leaf_size, level.segments);
         self.push(choose, buffers.clone(), segments);
         self.partition(level, buffers, true);
-    }
-
-    /// A kernel that uses `places.wgsl`, which reads a few words past the tile.
-    fn placing_variant(&self, path: &'static str, shape: Shape) -> Variant {
-        self.sorting_variant(path, shape).workgroup(self.tuning, shape, shape.tile() + FEW)
     }
 
     fn partition(&mut self, level: Level, buffers: Buffers, is_second: bool) {
@@ -197,38 +194,67 @@ impl Planner<'_> {
         // `SHARE` in `partition.wgsl`. The counters follow the three words of each node of the tree.
         let share = (level.leaves * cells_per_leaf / partition.threads + 1) | 1;
         let words = partition.scanned_tile().max(3 * level.leaves + share * partition.threads);
+        let has_values = self.spec.values.are_given();
         let variant = (self.variant("kernels/sample/partition.wgsl", partition, words))
             .flag("HAS_JOBS", level.spacing.is_some())
             .flag("SECOND_LEVEL", is_second)
-            .flag("READ_VALUES", !is_second && self.spec.values.are_given());
+            .flag("READ_VALUES", has_values)
+            .flag("VALUES_IN_PLACE", has_values && level.values == Slot::Values);
         self.push(variant, buffers, level.workgroups(level.tile(), self.tuning.max_workgroups));
     }
 
-    /// Sorts the buckets, and merges overfull cells back and forth between `spill` and the level's elements.
-    fn finish(&mut self, last: Level, tuning: FinishTuning, spill: Slot, shared: &Buffers) {
-        let finish = (self.placing_variant("kernels/sample/finish.wgsl", tuning.sort))
-            .flag("HAS_JOBS", last.spacing.is_some())
-            .number("SURE_ROWS", tuning.window.div_ceil(tuning.sort.threads));
-        let buffers = [shared.clone(), last.as_source(), vec![("spill", spill)]].concat();
-        self.push(finish, buffers, last.workgroups(tuning.window, self.tuning.max_workgroups));
+    /// Sorts the buckets, and merges overfull cells. Any `spare` buffer has two words an element.
+    fn finish(&mut self, last: Level, tuning: FinishTuning, spare: Option<Slot>, shared: &Buffers) {
+        let (passes, fan_in) = self.merge_passes(tuning);
+        let addresses = spare.unwrap_or_else(|| self.reserve(self.spec.capacity, passes.min(2)));
+        let buffers =
+            [shared.clone(), last.as_source(), vec![("sorted_addresses", addresses)]].concat();
 
-        // Rounding up lets many capacities share a kernel.
-        let runs = self.spec.capacity.next_power_of_two().div_ceil(tuning.window);
-        let (passes, fan_in) = merge_passes(runs, tuning);
-        let merge = (self.placing_variant("kernels/sample/merge.wgsl", tuning.merge))
-            .number("FAN_IN", fan_in);
-        let merging = FILLING_WORKGROUPS.max(runs / CHUNKS_EACH);
-        let mut sides = [spill, last.elements];
-        for pass in 0..passes {
-            let between = vec![("source_elements", sides[0]), ("spill", sides[1])];
+        let finish = (self.sorting_variant("kernels/sample/finish.wgsl", tuning.sort))
+            .flag("HAS_JOBS", last.spacing.is_some())
+            .number("SORT_SURE_ROWS", tuning.window.div_ceil(tuning.sort.threads));
+        self.push(
+            finish,
+            buffers.clone(),
+            last.workgroups(tuning.window, self.tuning.max_workgroups),
+        );
+
+        let merge = self.sorting_variant("kernels/sample/merge.wgsl", tuning.merge);
+        let merging = FILLING_WORKGROUPS.max(self.runs(tuning) / CHUNKS_EACH);
+        for earlier_passes in 0..passes {
+            let run_length = tuning.window * fan_in.pow(earlier_passes);
             self.steps.push(Step {
                 variant: merge.clone(),
-                params: Params { run_length: tuning.window * fan_in.pow(pass), ..self.params },
-                buffers: [shared.clone(), between].concat(),
+                params: Params { run_length, fan_in, earlier_passes, ..self.params },
+                buffers: buffers.clone(),
                 workgroups: Workgroups::one_for_every(tuning.window, merging),
             });
-            sides.reverse();
         }
+    }
+
+    /// The most in an overfull cell. Rounding up lets many capacities share a kernel.
+    fn runs(&self, tuning: FinishTuning) -> u32 {
+        self.spec.capacity.next_power_of_two().div_ceil(tuning.window)
+    }
+
+    /// A chunk costs about the same whatever its length, so it is long if there are enough of them.
+    fn merged_windows(&self, tuning: FinishTuning) -> u32 {
+        let fitting = tuning.merge.tile() * 2 / 3 / tuning.window;
+        fitting.min(self.runs(tuning) / FILLING_WORKGROUPS).max(1)
+    }
+
+    /// The fewest passes that merge an overfull cell, and the runs that each must join for that. Those
+    /// make whole chunks.
+    fn merge_passes(&self, tuning: FinishTuning) -> (u32, u32) {
+        // A round of `merge.wgsl` keeps two strides of each run besides the chunk. They must fit the
+        // tile for the rounds to end, and be a small part of it for the rounds to be few.
+        let (tile, windows) = (tuning.merge.tile(), self.merged_windows(tuning));
+        let most = tuning.merge.threads.min((tile - windows * tuning.window) / 2 - 1).min(tile / 8);
+        let most = if self.tuning.slow_merge { windows.max(2) } else { most };
+        let fan_ins = (2..=most).filter(|fan_in| fan_in.is_multiple_of(windows));
+        let runs = self.runs(tuning);
+        let least = |passes| fan_ins.clone().find(|fan_in| fan_in.saturating_pow(passes) >= runs);
+        (1..32).find_map(|passes| Some((passes, least(passes)?))).expect("room to merge two runs")
     }
 
     /// Gives all steps the constants of `segment.wgsl`.
@@ -237,9 +263,11 @@ impl Planner<'_> {
             ["FIRST_TILE", "FIRST_LEAF_SIZE", "FIRST_TREE_DEPTH", "FIRST_CELLS_PER_LEAF"];
         const LAST: [&str; 4] =
             ["LAST_TILE", "LAST_LEAF_SIZE", "LAST_TREE_DEPTH", "LAST_CELLS_PER_LEAF"];
+        let merged = finish.window * self.merged_windows(finish);
         for step in &mut self.steps {
             step.variant = (last.define(first.define(step.variant.clone(), FIRST), LAST))
                 .number("WINDOW", finish.window)
+                .number("MERGED", merged)
                 .number("SMALL_COUNT", small_count)
                 .number("SEGMENT_SPACING", last.spacing.unwrap_or(1));
         }

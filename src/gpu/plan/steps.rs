@@ -26,6 +26,8 @@ pub(crate) struct Params {
     pub max_blocks: u32,
     pub segments: u32,
     pub run_length: u32,
+    pub fan_in: u32,
+    pub earlier_passes: u32,
     pub seed: u32,
     pub splitter_mask: u32,
 }
@@ -130,7 +132,7 @@ impl<'a> Planner<'a> {
 
     /// A kernel that sorts a tile and writes it to the caller's buffers.
     pub fn sorting_variant(&self, path: &'static str, shape: Shape) -> Variant {
-        self.variant(path, shape, shape.scanned_tile())
+        self.variant(path, shape, shape.sorted_tile())
             .flag("READ_VALUES", self.spec.values.are_given())
             .flag("WRITE_VALUES", self.spec.values != Values::None)
     }
@@ -140,7 +142,8 @@ impl<'a> Planner<'a> {
 fn params_match_their_twin() {
     crate::twins::assert_twins!(
         encase Params {
-            key_flip, key_mask, count_word, digit_shift, max_blocks, segments, run_length, seed, splitter_mask
+            key_flip, key_mask, count_word, digit_shift, max_blocks, segments, run_length,
+            fan_in, earlier_passes, seed, splitter_mask
         } == "Params" in "kernels/request.wgsl"
     );
 }

@@ -9,7 +9,7 @@ use fastrand::Rng;
 use super::{hard_keys, sabotaged};
 use crate::{
     case::{Case, Data, Options, PAIRS, Values, random_keys},
-    engines::{self, BASELINE, DEFAULTS, Engine, FULL, shrunken},
+    engines::{self, BASELINE, DEFAULTS, Engine, FORCED, FULL, shrunken},
 };
 
 const MERGE: [&str; 2] = ["kernels/sample/merge.wgsl", "merge_chunk(chunks.items[index]);"];
@@ -49,8 +49,10 @@ fn a_million_crafted_keys_need_no_long_loop() {
 fn hard_keys_sort_at_each_size_that_has_its_own_tuning() {
     let check = |name: &str, power: u32| {
         let (case, keys) = hard_case(name, (1 << power) - 3);
+        // Given values take another way through the merge.
+        let pairs = (name == "crafted-runs").then(|| Case::new(PAIRS, keys.clone()));
         for engine in &*DEFAULTS {
-            case.assert_right(name, &case.run(engine));
+            pairs.iter().chain([&case]).for_each(|case| case.assert_right(name, &case.run(engine)));
             if name.starts_with("crafted") {
                 case.assert_right(name, &sort_as_one_segment(engine, &keys));
             }
@@ -82,6 +84,47 @@ fn keys_crafted_for_one_seed_are_ordinary_for_the_others() {
     assert!(seeds.iter().any(|&seed| seed != seeds[0]));
     let no_merge = sabotaged(|tuning| tuning.seed = 0x5eed_5eed, MERGE[0], MERGE[1], "");
     hard_case("crafted", 1 << 18).0.check([&no_merge]);
+}
+
+#[test]
+fn keys_crafted_for_one_run_are_ordinary_in_the_next() {
+    let engine = sabotaged(|_| (), MERGE[0], MERGE[1], "");
+    let (case, _) = hard_case("crafted", 1 << 18);
+    let (sort, buffers) = case.prepare(&engine);
+    engine.gpu.run(|encoder| {
+        let pass = &mut encoder.begin_compute_pass(&Default::default());
+        sort.record_first(pass, 0).unwrap();
+        sort.record(pass);
+    });
+    let [keys, values] = buffers.map(|buffer| engine.gpu.download(&buffer));
+    case.assert_right("second run", &Data { keys, values });
+}
+
+#[test]
+fn hard_keys_sort_as_either_word_of_64_bits() {
+    const LENGTH: usize = 9_000;
+    let blind = Engine::new("blind", &FULL, |tuning| {
+        shrunken(2_048, Some(128))(tuning);
+        tuning.blind = true;
+    });
+    let words = |name| hard_case(name, LENGTH).1;
+    let columns = [vec![5; LENGTH], words("ties"), words("half-zero"), words("nested")];
+    for (highs, lows) in
+        columns.iter().flat_map(|highs| columns.iter().map(move |lows| (highs, lows)))
+    {
+        let input = Vec::from_iter(
+            highs.iter().zip(lows).map(|(&high, &low)| u64::from(high) << 32 | u64::from(low)),
+        );
+        let mut expected = Vec::from_iter(0..LENGTH as u32);
+        expected.sort_by_key(|&index| input[index as usize]);
+        for Engine { name, gpu, sorter } in [&DEFAULTS[0], &FORCED[3], &blind] {
+            let [keys, indices] = [gpu.upload(&input), gpu.upload(lows)];
+            let buffers = SortBuffers::new(&keys).values(&indices);
+            let sort = sorter.prepare(&SortSpec::indices::<u64>(LENGTH as u32), buffers).unwrap();
+            gpu.run(|encoder| sort.record(&mut encoder.begin_compute_pass(&Default::default())));
+            assert!(gpu.download::<u32>(&indices) == expected, "{name}: {:x?}", &input[..3]);
+        }
+    }
 }
 
 #[test]
@@ -117,15 +160,11 @@ fn the_worst_possible_sample_still_gives_the_right_order() {
 
 #[test]
 fn neighbours_that_tie_among_far_spread_keys_keep_their_order() {
-    // Such keys leave no room for the low bits of their indices in the word that `places.wgsl` ranks.
+    // Such keys leave no room for the low bits of their indices in the word that `sort.wgsl` ranks.
     let keys = random_keys(&mut Rng::with_seed(4), 20_000, 1).into_iter().flat_map(|key| [key; 2]);
     let case = Case::new(PAIRS, keys.collect());
     case.check(&*DEFAULTS);
-    let trusting = sabotaged(
-        |_| (),
-        "kernels/sample/places.wgsl",
-        "(&shortfall, missing)",
-        "(&shortfall, 0u)",
-    );
+    let trusting =
+        sabotaged(|_| (), "workgroup/sort.wgsl", "(&shortfall, missing)", "(&shortfall, 0u)");
     assert!(case.run(&trusting) != case.expected);
 }

@@ -4,7 +4,7 @@
 // loads all of it, and ranks a few of its elements by comparing them with all the others.
 
 #import bevy_gpu_sort::common::key::LAST_KEY
-#import bevy_gpu_sort::kernels::in_place::{keys, sort_in_place}
+#import bevy_gpu_sort::kernels::in_place::{keys, sort_in_place, values}
 #import bevy_gpu_sort::kernels::request::ordered
 #import bevy_gpu_sort::kernels::sample::chunks::clear_chunks
 #import bevy_gpu_sort::kernels::sample::picks::{Picks, pick, sample_of}
@@ -44,7 +44,27 @@ fn clump_at(step: u32) -> vec4<u32> {
 }
 
 // This thread's share of the samples that come before `candidate`.
-fn count_before(candidate: u32, own_step: u32) -> u32 {
+#ifdef SORT_TWO_WORDS
+fn count_before(clumps: Picks, candidate: u32, own_step: u32) -> u32 {
+    let key = vec4(samples[candidate]);
+    let low = vec4(values[sampled_index(clumps, candidate)]);
+    var counts = vec4(0u);
+    for (var step = 0u; step < MAX_SAMPLES / STEP; step++) {
+        let clump = step * SHARES + thread / CANDIDATES;
+        let is_tied = clump_at(step) == key;
+        counts += vec4<u32>(clump_at(step) < key);
+        // Memory has no room for the low words.
+        if any(is_tied) & (clump < clumps.count) {
+            let first = sampled_index(clumps, clump * CLUMP);
+            let lows = vec4(values[first], values[first + 1u], values[first + 2u], values[first + 3u]);
+            let is_earlier = clump * CLUMP + vec4(0u, 1u, 2u, 3u) < vec4(candidate);
+            counts += vec4<u32>(is_tied & ((lows < low) | ((lows == low) & is_earlier)));
+        }
+    }
+    return counts.x + counts.y + counts.z + counts.w;
+}
+#else
+fn count_before(clumps: Picks, candidate: u32, own_step: u32) -> u32 {
     // Samples are in input order, so those before the candidate win ties and those after lose them.
     let key = vec4(samples[candidate]);
     let is_earlier = (own_step * SHARES + thread / CANDIDATES) * CLUMP + vec4(0u, 1u, 2u, 3u) < vec4(candidate);
@@ -57,6 +77,7 @@ fn count_before(candidate: u32, own_step: u32) -> u32 {
     }
     return counts.x + counts.y + counts.z + counts.w;
 }
+#endif
 
 @compute @workgroup_size(THREADS)
 fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
@@ -86,11 +107,14 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
     workgroupBarrier();
 
     let candidate = workgroup.x * CANDIDATES + thread % CANDIDATES;
-    atomicAdd(&ranks[thread % CANDIDATES], count_before(candidate, workgroup.x * CANDIDATES / STEP));
+    atomicAdd(&ranks[thread % CANDIDATES], count_before(clumps, candidate, workgroup.x * CANDIDATES / STEP));
     workgroupBarrier();
 
     if thread < CANDIDATES && candidate < sample_count {
-        let sample = vec2(samples[candidate], sampled_index(clumps, candidate));
+        var sample = vec3(samples[candidate], 0u, sampled_index(clumps, candidate));
+#ifdef SORT_TWO_WORDS
+        sample.y = values[sample.z];
+#endif
         offer_splitter(FIRST, input, sample, atomicLoad(&ranks[thread]), sample_count);
     }
 }

@@ -1,7 +1,7 @@
 // Sample sort, second level: one workgroup for each cell of the first level sorts a sample of it to
 // get splitters, and lists the work of the later steps.
 
-#import bevy_gpu_sort::kernels::sample::gather::{address_of, gather_tile, locate}
+#import bevy_gpu_sort::kernels::sample::gather::{address_of, addresses_of, locate, tile_at}
 #import bevy_gpu_sort::kernels::sample::opening::{jobs, open_segment, sample_for}
 #import bevy_gpu_sort::kernels::sample::picks::Picks
 #import bevy_gpu_sort::kernels::sample::segment::{FIRST, LAST, SMALL_COUNT, Segment, TileJob, WINDOW, cell_count, numbers_of, tile_bounds, whole_input}
@@ -55,5 +55,5 @@ fn main(invocation: Invocation, @builtin(workgroup_id) workgroup: vec3<u32>) {
     }
     let picks = sample_for(segment);
     locate_in(segment, picks);
-    open_segment(segment, gather_tile(picks), picks.count);
+    open_segment(segment, tile_at(addresses_of(picks)), picks.count);
 }

@@ -1,5 +1,5 @@
-// A cell too large for a workgroup is overfull. It is sorted in chunks of a window each, which are
-// listed here to be merged.
+// A cell too large for a workgroup is overfull. It is sorted in runs of a window each, and the chunks
+// that merging those has to make are listed here.
 #define_import_path bevy_gpu_sort::kernels::sample::chunks
 
 struct Chunk {
@@ -21,6 +21,9 @@ struct ListedChunks {
     items: array<Chunk>,
 }
 
+// The address of the element at each place of an overfull cell. Merge passes go back and forth between
+// this and a second such list after it.
+@group(0) @binding(7) var<storage, read_write> sorted_addresses: array<u32>;
 @group(0) @binding(12) var<storage, read_write> chunks_out: ChunkList;
 @group(0) @binding(13) var<storage, read> chunks: ListedChunks;
 

@@ -1,18 +1,20 @@
 // Sample sort, step 3: each workgroup takes the cells whose middle lies in its window of the output.
 // They nearly always make one bucket, which it gathers, sorts and writes to its final place.
 //
-// Of an overfull cell it sorts only the chunk that starts in the window. So no workgroup sorts more
+// Of an overfull cell it sorts only the run that starts in the window. So no workgroup sorts more
 // than three tiles for a window, whatever the keys.
 
 #import bevy_gpu_sort::common::math::div_ceil
-#import bevy_gpu_sort::kernels::sample::chunks::{Chunk, list_chunk}
-#import bevy_gpu_sort::kernels::sample::gather::{gather_tile, locate}
-#import bevy_gpu_sort::kernels::sample::output::write_sorted
+#import bevy_gpu_sort::kernels::in_place::write_sorted
+#import bevy_gpu_sort::kernels::sample::chunks::{Chunk, list_chunk, sorted_addresses}
+#import bevy_gpu_sort::kernels::sample::gather::{addresses_of, locate, source_elements, source_values, tile_at}
 #import bevy_gpu_sort::kernels::sample::picks::consecutive
-#import bevy_gpu_sort::kernels::sample::places::find_places
-#import bevy_gpu_sort::kernels::sample::segment::{Jobs, LAST, SMALL_COUNT, Segment, WINDOW, cell_count, number_count, numbers_of, whole_input}
+#import bevy_gpu_sort::kernels::sample::segment::{Jobs, LAST, MERGED, SMALL_COUNT, Segment, WINDOW, cell_count, number_count, numbers_of, whole_input}
 #import bevy_gpu_sort::kernels::sample::table::cell_start
-#import bevy_gpu_sort::workgroup::thread::{Invocation, THREADS, TILE, enter, striped, thread}
+#import bevy_gpu_sort::kernels::tile::{Tile, gathered_elements}
+#import bevy_gpu_sort::workgroup::memory::regroup
+#import bevy_gpu_sort::workgroup::sort::{Placement, find_places}
+#import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, holds, striped, thread}
 
 #ifdef HAS_JOBS
 @group(0) @binding(10) var<storage, read> jobs: Jobs;
@@ -45,6 +47,32 @@ fn cells_of_window(segment: Segment, window_start: u32) -> vec2<u32> {
     return vec2(workgroupUniformLoad(&window_cells[0]), workgroupUniformLoad(&window_cells[1]));
 }
 
+fn list_addresses(addresses: array<u32, ITEMS>, count: u32, start: u32) {
+    for (var item = 0u; holds(item, count); item++) { // @unroll
+        sorted_addresses[start + striped(item)] = addresses[item];
+    }
+    storageBarrier();
+}
+
+// Puts a run back at the addresses that it came from, in order.
+fn put_back(tile: Tile, placement: Placement, start: u32) {
+    var addresses: array<u32, ITEMS>;
+    for (var item = 0u; holds(item, placement.count); item++) { // @unroll
+        addresses[item] = sorted_addresses[start + placement.places[item]];
+    }
+    let keys = regroup(tile.keys, placement.slots, placement.count);
+    let indices = regroup(tile.indices, placement.slots, placement.count);
+    for (var item = 0u; holds(item, placement.count); item++) { // @unroll
+        source_elements[addresses[item]] = vec2(keys[item], indices[item]);
+    }
+#ifdef READ_VALUES
+    let values = regroup(tile.values, placement.slots, placement.count);
+    for (var item = 0u; holds(item, placement.count); item++) { // @unroll
+        source_values[addresses[item]] = values[item];
+    }
+#endif
+}
+
 fn finish_bucket(segment: Segment, cells: vec2<u32>, window_start: u32, input_count: u32) {
     let bucket = extent(segment, cells.x, cells.y);
     let fits = bucket.y <= TILE;
@@ -53,12 +81,26 @@ fn finish_bucket(segment: Segment, cells: vec2<u32>, window_start: u32, input_co
         return;
     }
     let picks = consecutive(offset, select(min(bucket.y - offset, WINDOW), bucket.y, fits));
-    if !fits && thread == 0u {
+    if !fits && offset % MERGED == 0u && thread == 0u {
         list_chunk(Chunk(segment.start + bucket.x, bucket.y, offset));
     }
     locate(LAST, segment, cells, segment.start, picks);
-    let tile = gather_tile(picks);
-    write_sorted(tile, find_places(tile, picks.count, input_count), 0u, picks.count, segment.start + bucket.x + offset, fits);
+    let start = segment.start + bucket.x + offset;
+    let addresses = addresses_of(picks);
+    if !fits {
+        list_addresses(addresses, picks.count, start);
+    }
+    var tile = tile_at(addresses);
+    let placement = find_places(gathered_elements(tile, picks.count, input_count));
+#ifndef SORT_TWO_WORDS
+    // Values that nothing compares are read only now, which spares registers.
+    tile.values = tile_at(addresses).values;
+#endif
+    if fits {
+        write_sorted(tile, placement, 0u, picks.count, start);
+    } else {
+        put_back(tile, placement, start);
+    }
 }
 
 fn finish_window(segment: Segment, window_start: u32, input_count: u32) {

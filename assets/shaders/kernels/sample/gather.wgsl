@@ -13,8 +13,9 @@
 #import bevy_gpu_sort::workgroup::scan::{exclusive_sum, latest_total, scan_tile}
 #import bevy_gpu_sort::workgroup::thread::{ITEMS, THREADS, striped, thread}
 
-// (key, index) pairs.
-@group(0) @binding(4) var<storage, read> source_elements: array<vec2<u32>>;
+// (key, index) pairs, and any values at the same addresses.
+@group(0) @binding(4) var<storage, read_write> source_elements: array<vec2<u32>>;
+@group(0) @binding(9) var<storage, read_write> source_values: array<u32>;
 
 // The picks from number `first` up to `end` lie this far from their addresses.
 fn mark_run(picks: Picks, first: u32, end: u32, distance: u32) {
@@ -55,13 +56,26 @@ fn address_of(picks: Picks, index: u32) -> u32 {
     return pick(picks, index) + load(index + 1u);
 }
 
-// The elements at `picks`, once the marks are scanned. The last one fills the rest of the tile.
-fn gather_tile(picks: Picks) -> Tile {
+// The same for this thread's stripe. The last pick fills the rest of the tile.
+fn addresses_of(picks: Picks) -> array<u32, ITEMS> {
+    var addresses: array<u32, ITEMS>;
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
+        addresses[item] = address_of(picks, min(striped(item), picks.count - 1u));
+    }
+    return addresses;
+}
+
+fn tile_at(addresses: array<u32, ITEMS>) -> Tile {
     var tile: Tile;
     for (var item = 0u; item < ITEMS; item++) { // @unroll
-        let element = source_elements[address_of(picks, min(striped(item), picks.count - 1u))];
+        let element = source_elements[addresses[item]];
         tile.keys[item] = element.x;
         tile.indices[item] = element.y;
     }
+#ifdef READ_VALUES
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
+        tile.values[item] = source_values[addresses[item]];
+    }
+#endif
     return tile;
 }

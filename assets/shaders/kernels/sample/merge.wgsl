@@ -1,23 +1,22 @@
-// Sample sort, step 4: merges the sorted runs of overfull cells, up to `FAN_IN` runs into one.
-// Usually there are none.
+// Sample sort, step 4: merges the sorted runs of overfull cells, up to `fan_in` runs into one.
+// Usually there are none. Only addresses move, until a cell's last pass.
 //
 // A workgroup makes one chunk of the result. It sorts evenly spaced samples of the runs, which tell
 // it what parts of them lie wholly before or after its chunk, and repeats that on the rest until the
 // rest fits a tile. A round leaves at most the chunk and two strides of each run, whatever the keys.
 
 #import bevy_gpu_sort::common::math::div_ceil
+#import bevy_gpu_sort::kernels::in_place::write_sorted
 #import bevy_gpu_sort::kernels::request::{element_count, params}
-#import bevy_gpu_sort::kernels::sample::chunks::{Chunk, chunks}
-#import bevy_gpu_sort::kernels::sample::gather::{gather_tile, mark_run}
-#import bevy_gpu_sort::kernels::sample::output::write_sorted
+#import bevy_gpu_sort::kernels::sample::chunks::{Chunk, chunks, sorted_addresses}
+#import bevy_gpu_sort::kernels::sample::gather::{addresses_of, mark_run, tile_at}
 #import bevy_gpu_sort::kernels::sample::picks::Picks
-#import bevy_gpu_sort::kernels::sample::places::{find_places, own_places}
-#import bevy_gpu_sort::kernels::sample::segment::WINDOW
-#import bevy_gpu_sort::workgroup::memory::{clear_tile, load, store}
+#import bevy_gpu_sort::kernels::sample::segment::MERGED
+#import bevy_gpu_sort::kernels::tile::gathered_elements
+#import bevy_gpu_sort::workgroup::memory::{clear_tile, load, regroup, store}
 #import bevy_gpu_sort::workgroup::scan::{exclusive_sum, latest_total, scan_tile}
+#import bevy_gpu_sort::workgroup::sort::{Placement, find_places, own_places}
 #import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, TILE, enter, striped, thread}
-
-const FAN_IN: u32 = #{FAN_IN}u;
 
 // The samples of this thread's run: the last element of each whole stride.
 struct Samples {
@@ -36,6 +35,26 @@ fn locate_samples(run: vec2<u32>, stride: u32) -> Samples {
     workgroupBarrier();
     scan_tile();
     return Samples(picks, vec2(first, first + count));
+}
+
+fn sample_addresses(samples: Samples) -> array<u32, ITEMS> {
+    let list = params.earlier_passes % 2u * element_count();
+    var addresses = addresses_of(samples.picks);
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
+        addresses[item] = sorted_addresses[list + addresses[item]];
+    }
+    return addresses;
+}
+
+// Lists the addresses of the `wanted` places for the next pass.
+fn pass_on(addresses: array<u32, ITEMS>, placement: Placement, wanted: vec2<u32>, start: u32) {
+    let list = (params.earlier_passes + 1u) % 2u * element_count();
+    let in_slots = regroup(addresses, placement.slots, placement.count);
+    for (var item = 0u; item < ITEMS; item++) { // @unroll
+        if placement.places[item] - wanted.x < wanted.y - wanted.x {
+            sorted_addresses[list + start - wanted.x + placement.places[item]] = in_slots[item];
+        }
+    }
 }
 
 fn store_ranks(ranks: array<u32, ITEMS>) {
@@ -58,19 +77,25 @@ fn own_below(samples: Samples, rank: u32) -> u32 {
 
 fn merge_chunk(chunk: Chunk) {
     let runs_in_cell = div_ceil(chunk.cell_size, params.run_length);
-    let first_run = chunk.offset / params.run_length / FAN_IN * FAN_IN;
-    let runs = min(runs_in_cell - first_run, FAN_IN);
+    let first_run = chunk.offset / params.run_length / params.fan_in * params.fan_in;
+    let runs = min(runs_in_cell - first_run, params.fan_in);
     // What is left of this thread's run, and which ranks among all that is left make the chunk.
     var run = chunk.cell_start + min((first_run + min(thread + vec2(0u, 1u), vec2(runs))) * params.run_length, vec2(chunk.cell_size));
-    var wanted = vec2(chunk.offset, min(chunk.offset + WINDOW, chunk.cell_size)) - first_run * params.run_length;
+    var wanted = vec2(chunk.offset, min(chunk.offset + MERGED, chunk.cell_size)) - first_run * params.run_length;
     var left = min(runs * params.run_length, chunk.cell_size - first_run * params.run_length);
     while left > 0u {
         let stride = div_ceil(left, TILE);
         let samples = locate_samples(run, stride);
-        let tile = gather_tile(samples.picks);
-        let placement = find_places(tile, samples.picks.count, element_count());
+        let addresses = sample_addresses(samples);
+        let placement = find_places(gathered_elements(tile_at(addresses), samples.picks.count, element_count()));
         if stride == 1u {
-            write_sorted(tile, placement, wanted.x, wanted.y - wanted.x, chunk.cell_start + chunk.offset, runs_in_cell <= FAN_IN);
+            let start = chunk.cell_start + chunk.offset;
+            if runs_in_cell <= params.fan_in {
+                // Reading the tile again spares registers.
+                write_sorted(tile_at(addresses), placement, wanted.x, wanted.y - wanted.x, start);
+            } else {
+                pass_on(addresses, placement, wanted, start);
+            }
             return;
         }
         // Before the sample of rank `r` lie `r` whole strides, and part of one more in each run.

@@ -2,7 +2,7 @@
 #define_import_path bevy_gpu_sort::kernels::sample::picks
 
 #import bevy_gpu_sort::common::math::{div_ceil, scramble}
-#import bevy_gpu_sort::kernels::request::params
+#import bevy_gpu_sort::kernels::request::seed
 
 struct Picks {
     first: u32,
@@ -23,7 +23,7 @@ fn sample_of(length: u32, wanted: u32) -> Picks {
 }
 
 fn pick(picks: Picks, index: u32) -> u32 {
-    return picks.first + index * picks.stride + (((scramble(index + params.seed) >> 16u) * picks.jitter) >> 16u);
+    return picks.first + index * picks.stride + (((scramble(index + seed()) >> 16u) * picks.jitter) >> 16u);
 }
 
 // How many picks lie before `position`.

@@ -23,6 +23,8 @@ const FIRST: Level = Level(#{FIRST_TILE}u, #{FIRST_LEAF_SIZE}u, #{FIRST_TREE_DEP
 const LAST: Level = Level(#{LAST_TILE}u, #{LAST_LEAF_SIZE}u, #{LAST_TREE_DEPTH}u, #{LAST_CELLS_PER_LEAF}u);
 // A workgroup finishes about this many places of the output.
 const WINDOW: u32 = #{WINDOW}u;
+// A workgroup merges this many places of an overfull cell: a whole number of windows.
+const MERGED: u32 = #{MERGED}u;
 // Up to this count, the first dispatch does all the work.
 const SMALL_COUNT: u32 = #{SMALL_COUNT}u;
 // The last level has a segment number for every so many elements. A segmented sort numbers its long

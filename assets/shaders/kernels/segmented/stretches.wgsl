@@ -1,14 +1,14 @@
 // Segmented sort, step 1: each workgroup takes the segments that start in its stretch of the input.
 // It sorts the short ones together. The last may be long, and then it starts a sample sort of that.
 
-#import bevy_gpu_sort::kernels::in_place::{keys, read_tile, write_back}
+#import bevy_gpu_sort::kernels::in_place::{keys, read_tile, write_sorted}
 #import bevy_gpu_sort::kernels::request::{element_count, params}
 #import bevy_gpu_sort::kernels::sample::chunks::clear_chunks
 #import bevy_gpu_sort::kernels::sample::opening::{jobs, open_segment, sample_for}
 #import bevy_gpu_sort::kernels::sample::picks::pick
 #import bevy_gpu_sort::kernels::sample::segment::{LAST, SEGMENT_SPACING, Segment, TileJob, WINDOW, numbers_of}
-#import bevy_gpu_sort::kernels::tile::{Tile, ordered_keys, regroup_tile}
-#import bevy_gpu_sort::workgroup::sort::{bin_to_split, sorted_places_within}
+#import bevy_gpu_sort::kernels::tile::{Tile, consecutive_elements}
+#import bevy_gpu_sort::workgroup::sort::{bin_to_split, find_places_within}
 #import bevy_gpu_sort::workgroup::thread::{ITEMS, Invocation, THREADS, enter, holds, striped, thread}
 
 // Also the length of the longest short segment.
@@ -33,14 +33,13 @@ fn segment_at(index: u32) -> vec2<u32> {
 }
 
 fn sort_short_segments(start: u32, count: u32) {
-    let tile = read_tile(start);
+    let tile = read_tile(start, count);
     var bins: array<u32, ITEMS>;
     for (var item = 0u; holds(item, count); item++) { // @unroll
         let bounds = segment_at(tile.indices[item]);
-        bins[item] = bin_to_split(bounds.x - start, bounds.y - bounds.x);
+        bins[item] = bin_to_split(bounds.x - start, bounds.y - start);
     }
-    let places = sorted_places_within(bins, ordered_keys(tile), tile.indices, count, element_count());
-    write_back(regroup_tile(tile, places, count), start, count);
+    write_sorted(tile, find_places_within(consecutive_elements(tile, count), bins), 0u, count, start);
 }
 
 fn start_long_segment(segment: Segment) {
