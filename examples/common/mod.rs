@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use bevy::{
     app::PluginsState,
+    asset::UnapprovedPathMode,
     camera::RenderTarget,
     prelude::*,
     render::{
@@ -26,10 +27,13 @@ pub fn has_display() -> bool {
 /// Bevy's default plugins, in a window or off screen.
 pub fn app(windowed: bool) -> App {
     let mut app = App::new();
+    // A file that is named on the command line can be anywhere.
+    let plugins = DefaultPlugins
+        .set(AssetPlugin { unapproved_path_mode: UnapprovedPathMode::Allow, ..default() });
     if windowed {
-        app.add_plugins(DefaultPlugins);
+        app.add_plugins(plugins);
     } else {
-        let plugins = DefaultPlugins
+        let plugins = plugins
             .set(WindowPlugin {
                 primary_window: None,
                 exit_condition: ExitCondition::DontExit,
@@ -42,17 +46,24 @@ pub fn app(windowed: bool) -> App {
     app
 }
 
+/// Runs one frame of an app that is off screen, which may be its first.
+pub fn update(app: &mut App) {
+    while app.plugins_state() == PluginsState::Adding {
+        bevy::tasks::tick_global_task_pools_on_main_thread();
+    }
+    if app.plugins_state() == PluginsState::Ready {
+        app.finish();
+        app.cleanup();
+    }
+    app.update();
+}
+
 /// Runs an app that is off screen until it draws and for `more_frames`, and saves what its camera sees.
 pub fn save_picture(app: &mut App, path: &Path, more_frames: u32) {
     #[derive(Resource)]
     struct Picture(Image);
 
-    while app.plugins_state() == PluginsState::Adding {
-        bevy::tasks::tick_global_task_pools_on_main_thread();
-    }
-    app.finish();
-    app.cleanup();
-    app.update();
+    update(app);
     let world = app.world_mut();
     let target =
         world.add_asset(Image::new_target_texture(1280, 720, TextureFormat::Rgba8UnormSrgb, None));

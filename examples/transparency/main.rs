@@ -1,21 +1,34 @@
-//! A drifting cloud of glass. Space switches between Bevy's own sorting and `DepthSorted`.
+//! Glassware, a bush and a knot of shards, or any glTF file. Space switches among Bevy's own sorting,
+//! `DepthSorted` and `SortTriangles`.
 
+mod bush;
+#[path = "../common/mod.rs"]
 mod common;
+mod glassware;
+mod gltf;
+mod knot;
 
-use std::{f32::consts::TAU, path::PathBuf};
+use std::path::PathBuf;
 
 use bevy::{
     core_pipeline::tonemapping::Tonemapping,
     diagnostic::{DiagnosticsStore, FrameTimeDiagnosticsPlugin},
+    input::common_conditions::input_just_pressed,
     prelude::*,
     window::PresentMode,
 };
 use bevy_gpu_sort::prelude::*;
 
-/// Draws a cloud of glass shards.
+/// Draws transparent models as stock Bevy does, with sorted objects, or with sorted triangles.
 #[derive(argh::FromArgs, Resource)]
 struct Args {
-    /// how many shards
+    /// show this .gltf or .glb file in place of the generated scene
+    #[argh(option)]
+    gltf: Option<PathBuf>,
+    /// what is sorted at first: stock, objects or triangles (default: triangles)
+    #[argh(option, default = "Mode::Triangles")]
+    mode: Mode,
+    /// how many shards (default: 50000)
     #[argh(option, default = "50_000")]
     count: u32,
     /// render off screen to this PNG file and exit
@@ -23,105 +36,131 @@ struct Args {
     screenshot: Option<PathBuf>,
 }
 
-#[derive(Component)]
-struct Shard;
+#[derive(argh::FromArgValue, Clone, Copy, Resource)]
+enum Mode {
+    Stock,
+    Objects,
+    Triangles,
+}
 
-fn main() {
+/// What the marks go on. They reach every mesh below.
+#[derive(Component)]
+struct Model {
+    overlaps_itself: bool,
+}
+
+/// The sphere that the camera circles and keeps in view. It is missing while a file loads.
+#[derive(Resource)]
+struct Focus {
+    center: Vec3,
+    radius: f32,
+}
+
+fn main() -> AppExit {
     let args: Args = argh::from_env();
     let picture = common::picture_path(args.screenshot.clone(), "transparency");
     let mut app = common::app(picture.is_none());
     app.add_plugins((GpuSortPlugin::default(), FrameTimeDiagnosticsPlugin::default()))
         .insert_resource(ClearColor(Color::srgb(0.03, 0.035, 0.055)))
-        .insert_resource(args)
-        .add_systems(Startup, spawn);
-    match picture {
-        Some(path) => common::save_picture(&mut app, &path, 0),
-        None => _ = app.add_systems(Update, (orbit, switch, show_status)).run(),
+        .insert_resource(args.mode)
+        .add_systems(Startup, spawn_camera)
+        .add_systems(Update, (mark.run_if(resource_changed::<Mode>), look));
+    match args.gltf.clone() {
+        Some(file) => gltf::show(&mut app, file),
+        None => _ = app.add_systems(Startup, spawn_models),
+    }
+    app.insert_resource(args);
+
+    let Some(picture) = picture else {
+        let switch = switch.run_if(input_just_pressed(KeyCode::Space));
+        let orbit = |time: Res<Time>, mut turn: ResMut<Turn>| turn.0 += 0.2 * time.delta_secs();
+        return app.add_systems(Update, (switch, orbit, show_status)).run();
+    };
+    while !app.world().contains_resource::<Focus>() {
+        common::update(&mut app);
+        if let Some(failure) = app.should_exit() {
+            return failure;
+        }
+    }
+    common::save_picture(&mut app, &picture, 2);
+    AppExit::Success
+}
+
+fn mark(mut commands: Commands, mode: Res<Mode>, models: Query<(Entity, &Model)>) {
+    for (entity, model) in &models {
+        let mut entity = commands.entity(entity);
+        match *mode {
+            Mode::Stock => entity.remove::<(DepthSorted, SortTriangles)>(),
+            Mode::Triangles if model.overlaps_itself => entity.insert(SortTriangles),
+            Mode::Objects | Mode::Triangles => entity.insert(DepthSorted),
+        };
     }
 }
 
-fn spawn(
-    mut commands: Commands,
-    args: Res<Args>,
-    mut meshes: ResMut<Assets<Mesh>>,
-    mut materials: ResMut<Assets<StandardMaterial>>,
-) {
-    commands.spawn((Camera3d::default(), Tonemapping::AcesFitted, eye(0.0)));
+fn switch(mut mode: ResMut<Mode>) {
+    *mode = match *mode {
+        Mode::Stock => Mode::Objects,
+        Mode::Objects => Mode::Triangles,
+        Mode::Triangles => Mode::Stock,
+    };
+}
+
+fn spawn_models(world: &mut World) {
+    let mut model = |overlaps_itself, place, scale| {
+        let transform = Transform::from_translation(place).with_scale(Vec3::splat(scale));
+        world.spawn((Model { overlaps_itself }, transform, Visibility::default())).id()
+    };
+    let knot = model(false, vec3(0.0, 1.35, -1.2), 0.42);
+    let bush = model(true, vec3(-1.05, -0.55, 0.4), 1.1);
+    let glassware = model(true, vec3(0.75, -1.55, 0.6), 1.0);
+    knot::spawn(world, knot, world.resource::<Args>().count);
+    bush::spawn(world, bush, 2_500);
+    glassware::spawn(world, glassware);
+    world.insert_resource(Focus { center: Vec3::ZERO, radius: 2.3 });
+}
+
+/// How far the camera has gone round, in radians.
+#[derive(Resource)]
+struct Turn(f32);
+
+fn spawn_camera(mut commands: Commands) {
+    commands.insert_resource(Turn(0.0));
+    commands.spawn((Camera3d::default(), Tonemapping::AcesFitted));
+    commands.insert_resource(GlobalAmbientLight { brightness: 700.0, ..default() });
     commands.spawn((
         DirectionalLight { illuminance: 7_000.0, ..default() },
         Transform::default().looking_to(vec3(0.5, -1.0, -0.6), Vec3::Y),
     ));
-
-    let shapes = [
-        Cuboid::from_length(0.6).into(),
-        Tetrahedron::default().into(),
-        Mesh::from(Cuboid::new(1.0, 0.7, 0.1)),
-    ];
-    let shapes = shapes.map(|shape| meshes.add(shape));
-    let glass = |hue: usize| StandardMaterial {
-        perceptual_roughness: 0.3,
-        ..Color::hsla(hue as f32 * 22.5, 0.9, 0.55, 0.3).into()
-    };
-    let colors: Vec<_> = (0..16).map(|hue| materials.add(glass(hue))).collect();
-
-    // Along a trefoil knot, which passes in front of and behind itself.
-    let mut rng = fastrand::Rng::with_seed(1);
-    for _ in 0..args.count {
-        let along = rng.f32();
-        let mut scatter = || Vec3::from_array([(); 3].map(|()| rng.f32() + rng.f32() - 1.0));
-        let angle = along * TAU;
-        let knot = vec3(
-            angle.sin() + 2.0 * (2.0 * angle).sin(),
-            0.62 * (angle.cos() - 2.0 * (2.0 * angle).cos()),
-            -(3.0 * angle).sin(),
-        );
-        let transform = Transform::from_translation(knot + 0.5 * scatter())
-            .with_rotation(Quat::from_scaled_axis(6.0 * scatter()))
-            .with_scale(Vec3::splat(2.8 / (args.count as f32).cbrt()));
-        let (shape, color) =
-            (shapes[rng.usize(..3)].clone(), colors[(along * 16.0) as usize].clone());
-        commands.spawn((Shard, Mesh3d(shape), MeshMaterial3d(color), transform, DepthSorted));
-    }
 }
 
-fn eye(seconds: f32) -> Transform {
-    Transform::from_translation(Quat::from_rotation_y(0.2 * seconds) * vec3(0.0, 0.4, 6.4))
-        .looking_at(vec3(0.0, -0.3, 0.0), Vec3::Y)
-}
-
-fn orbit(time: Res<Time>, mut camera: Single<&mut Transform, With<Camera>>) {
-    **camera = eye(time.elapsed_secs());
-}
-
-fn switch(
-    mut commands: Commands,
-    keys: Res<ButtonInput<KeyCode>>,
-    shards: Query<(Entity, Has<DepthSorted>), With<Shard>>,
+fn look(
+    focus: If<Res<Focus>>,
+    turn: Res<Turn>,
+    camera: Single<(&mut Transform, &mut Projection), With<Camera>>,
 ) {
-    if keys.just_pressed(KeyCode::Space) {
-        for (shard, is_sorted) in &shards {
-            match is_sorted {
-                true => commands.entity(shard).remove::<DepthSorted>(),
-                false => commands.entity(shard).insert(DepthSorted),
-            };
-        }
-    }
+    let (mut transform, mut projection) = camera.into_inner();
+    let lens =
+        PerspectiveProjection { near: 0.1 * focus.radius, far: 10.0 * focus.radius, ..default() };
+    let direction = Quat::from_rotation_y(turn.0) * vec3(0.0, 0.2, 1.0).normalize();
+    let eye = focus.center + direction * focus.radius / (lens.fov / 2.0).sin();
+    *transform = Transform::from_translation(eye).looking_at(focus.center, Vec3::Y);
+    *projection = Projection::Perspective(lens);
 }
 
 fn show_status(
     mut window: Single<&mut Window>,
-    marked: Query<(), With<DepthSorted>>,
-    args: Res<Args>,
+    mode: Res<Mode>,
     diagnostics: Res<DiagnosticsStore>,
 ) {
     let frame_time =
         diagnostics.get(&FrameTimeDiagnosticsPlugin::FRAME_TIME).and_then(|time| time.smoothed());
-    let sorter = if marked.is_empty() { "stock Bevy" } else { "DepthSorted" };
-    window.title = format!(
-        "{} shards, {sorter}: {:.1} ms a frame. Space switches.",
-        args.count,
-        frame_time.unwrap_or(0.0)
-    );
+    let sorter = match *mode {
+        Mode::Stock => "Stock Bevy",
+        Mode::Objects => "Sorted objects",
+        Mode::Triangles => "Sorted triangles",
+    };
+    window.title =
+        format!("{sorter}: {:.1} ms a frame. Space switches.", frame_time.unwrap_or(0.0));
     // Waiting for the display would hide the difference.
     window.present_mode = PresentMode::AutoNoVsync;
 }
