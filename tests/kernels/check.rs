@@ -182,7 +182,7 @@ fn a_fault_in_a_rare_step_of_the_sample_sort_is_found() {
             !Tuning::for_device(&FULL.device).sample.is_empty(),
             "{edits:?}: {cause:?}"
         );
-        assert!(takes_radix_passes(&sort));
+        assert!(sort.kernels(LENGTH).contains(&SCATTER));
     }
 }
 
