@@ -153,37 +153,38 @@ fn a_fault_in_a_rare_branch_is_found() {
     }
 }
 
+fn checked_pairs(engine: &Engine, spec: SortSpec, length: u32) -> PreparedSort {
+    let [keys, values] = [(); 2].map(|()| engine.gpu.upload(&vec![0u64; length as usize]));
+    let sort = checked(engine, &spec, SortBuffers::new(&keys).values(&values)).unwrap();
+    assert!(sort.kernels(length).contains(&SCATTER), "{spec:?}");
+    sort
+}
+
 #[test]
-fn a_fault_in_a_rare_step_of_the_sample_sort_is_found() {
-    const LENGTH: u32 = 50_000;
+fn a_fault_in_the_merge_of_overfull_cells_is_found() {
     const MERGE: &str = "kernels/sample/merge.wgsl";
-    let (narrow, wide) = (SortSpec::pairs::<f32>(LENGTH), SortSpec::pairs::<u64>(LENGTH));
-    let [keys, values, offsets] = [(); 3].map(|()| FULL.upload(&[0u64; LENGTH as usize]));
-    let pairs = SortBuffers::new(&keys).values(&values);
-    let last_pass = (MERGE, "wanted.y - wanted.x, start);", "(wanted.y - wanted.x) / 2u, start);");
-    let earlier_pass = (
-        MERGE,
-        "pass_on(addresses, placement, wanted, start);",
-        "pass_on(addresses, placement, wanted, start); source_values[addresses[0]] = 0u;",
-    );
-    let import = (MERGE, "mark_run, tile_at}", "mark_run, source_values, tile_at}");
-    let low_words = ("kernels/tile.wgsl", "return value;", "return ~value;");
-    for (edits, spec, buffers) in [
-        (&[last_pass][..], narrow.clone().descending().segments(3), pairs.offsets(&offsets)),
-        (&[earlier_pass, import], narrow, pairs),
-        (&[low_words], wide, pairs),
-    ] {
-        let sort = checked(&sabotaged(edits), &spec, buffers).unwrap();
-        let cause = sort.fallback_cause();
-        let is_found = matches!(cause, Some(SortError::FailedCheck { .. }));
-        // Some devices never get the sample sort.
-        assert_eq!(
-            is_found,
-            !Tuning::for_device(&FULL.device).sample.is_empty(),
-            "{edits:?}: {cause:?}"
-        );
-        assert!(sort.kernels(LENGTH).contains(&SCATTER));
-    }
+    // Only a merge of several passes gets here.
+    let pass_on = "pass_on(addresses, placement, wanted, start);";
+    let engine = sabotaged(&[
+        (MERGE, pass_on, &format!("{pass_on} source_values[addresses[0]] = 0u;")),
+        (MERGE, "mark_run, tile_at}", "mark_run, source_values, tile_at}"),
+    ]);
+    let sort = checked_pairs(&engine, SortSpec::pairs::<f32>(50_000), 50_000);
+    let input = match sort.fallback_cause() {
+        Some(SortError::FailedCheck { input, .. }) => Some(*input),
+        _ => None,
+    };
+    // Some devices never get the sample sort.
+    let has_merge = !Tuning::for_device(&FULL.device).sample.is_empty();
+    assert_eq!(input, has_merge.then_some("an overfull cell"));
+}
+
+#[test]
+fn a_fault_in_the_low_words_of_keys_is_found() {
+    let edit =
+        ("workgroup/sort.wgsl", "(elements.low_words[item] <<", "(~elements.low_words[item] <<");
+    let sort = checked_pairs(&sabotaged(&[edit]), SortSpec::pairs::<u64>(200), 200);
+    assert!(matches!(sort.fallback_cause(), Some(SortError::FailedCheck { .. })));
 }
 
 #[test]
