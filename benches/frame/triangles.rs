@@ -84,8 +84,10 @@ fn probe(mode: Mode, look: Look, meshes: &[Mesh], places: &[Vec3]) -> Probe {
     probe
 }
 
+/// Without wgpu's own buffers, which validate indirect draws in debug builds.
 fn allocated(probe: &Probe) -> Option<u64> {
-    Some(headless::gpu(probe.world()).device.generate_allocator_report()?.total_allocated_bytes)
+    let all = headless::gpu(probe.world()).device.generate_allocator_report()?.allocations;
+    Some(all.iter().filter(|it| !it.name.starts_with("(wgpu internal)")).map(|it| it.size).sum())
 }
 
 pub fn run(most: usize) {
