@@ -23,10 +23,10 @@ pub fn spawn(world: &mut World, parent: Entity) {
     let (bottle, tumbler) = (Transform::IDENTITY, Transform::from_xyz(0.72, 0.0, 0.5));
     let straw = tumbler.with_rotation(Quat::from_rotation_z(-0.2));
     for (outline, color, transform) in [
-        (BOTTLE, Color::srgba(0.2, 0.65, 0.9, 0.4), bottle),
-        (JUICE, Color::srgba(1.0, 0.55, 0.05, 0.85), bottle),
-        (TUMBLER, Color::srgba(0.8, 0.9, 1.0, 0.22), tumbler),
-        (WINE, Color::srgba(0.8, 0.03, 0.15, 0.7), tumbler),
+        (BOTTLE, Color::srgba(0.1, 0.6, 0.75, 0.3), bottle),
+        (JUICE, Color::srgba(1.0, 0.45, 0.0, 0.9), bottle),
+        (TUMBLER, Color::srgba(0.7, 0.8, 1.0, 0.14), tumbler),
+        (WINE, Color::srgba(0.7, 0.02, 0.12, 0.8), tumbler),
         (STRAW, Color::srgba(1.0, 0.95, 0.5, 0.9), straw),
     ] {
         let material = StandardMaterial {

@@ -3,8 +3,18 @@
 use std::path::PathBuf;
 
 use bevy::{
-    asset::RecursiveDependencyLoadState, camera::primitives::Aabb, gltf::GltfLoaderSettings,
+    asset::RecursiveDependencyLoadState,
+    camera::{
+        primitives::Aabb,
+        visibility::{DynamicSkinnedMeshBounds, NoFrustumCulling},
+    },
+    gltf::{
+        GltfLoaderSettings, GltfMaterialExtras, GltfMaterialName, GltfMeshExtras, GltfMeshName,
+        GltfSceneExtras, GltfSceneName,
+    },
+    mesh::{morph::MeshMorphWeights, skinning::SkinnedMesh},
     prelude::*,
+    transform::components::TransformTreeChanged,
 };
 
 use crate::{Focus, Model};
@@ -17,8 +27,10 @@ pub fn show(app: &mut App, file: PathBuf) {
         std::process::exit(1)
     });
     let start = move |mut commands: Commands, assets: Res<AssetServer>| {
-        let no_cameras = |settings: &mut GltfLoaderSettings| settings.load_cameras = false;
-        let file = File(assets.load_builder().with_settings(no_cameras).load(path.clone()));
+        let only_meshes = |settings: &mut GltfLoaderSettings| {
+            (settings.load_cameras, settings.load_lights) = (false, false);
+        };
+        let file = File(assets.load_builder().with_settings(only_meshes).load(path.clone()));
         commands.spawn((file, Model { overlaps_itself: true }));
     };
     let fail = move |In(outcome): In<Result<(), String>>, mut exit: MessageWriter<AppExit>| {
@@ -27,6 +39,7 @@ pub fn show(app: &mut App, file: PathBuf) {
             exit.write(AppExit::error());
         }
     };
+    register_types(app);
     app.add_systems(Startup, start)
         .add_systems(Last, advance.pipe(fail).run_if(not(resource_exists::<Focus>)));
 }
@@ -67,4 +80,14 @@ fn around<'a>(meshes: impl Iterator<Item = (&'a Aabb, &'a GlobalTransform)>) -> 
     });
     let bounds = Aabb::enclosing(corners)?;
     Some(Focus { center: bounds.center.into(), radius: bounds.half_extents.length() })
+}
+
+/// Bevy does this by itself with its default features, which the examples are built without.
+fn register_types(app: &mut App) {
+    app.register_type::<(Transform, GlobalTransform, TransformTreeChanged, ChildOf, Children)>()
+        .register_type::<(Visibility, InheritedVisibility, ViewVisibility, NoFrustumCulling)>()
+        .register_type::<(Name, Mesh3d, MeshMaterial3d<StandardMaterial>, Aabb)>()
+        .register_type::<(SkinnedMesh, DynamicSkinnedMeshBounds, MorphWeights, MeshMorphWeights)>()
+        .register_type::<(GltfSceneName, GltfMeshName, GltfMaterialName)>()
+        .register_type::<(GltfExtras, GltfSceneExtras, GltfMeshExtras, GltfMaterialExtras)>();
 }
