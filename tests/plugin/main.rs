@@ -32,6 +32,7 @@ mod scene;
 mod schedules;
 mod shader_api;
 mod soak;
+mod triangle_pixels;
 mod triangles;
 #[path = "../support/user_shader.rs"]
 mod user_shader;
