@@ -1,6 +1,6 @@
 //! Things come, go and resize at random, and every frame's orders and pixels are checked.
 //!
-//! Everything lies on the z axis at whole or half depths, so that the right order is beyond doubt.
+//! Everything lies on the z axis at multiples of a quarter, so that the right order is beyond doubt.
 
 use std::collections::VecDeque;
 
@@ -81,7 +81,12 @@ impl Soak {
         let (rng, object) = (&mut self.rng, &mut self.objects[index]);
         let is_shown = rng.u8(..8) > 0;
         let material = if rng.u8(..50) == 0 { 3 } else { rng.usize(..3) };
-        *object = Object { z: rng.i32(-200..200) as f32, material, is_shown, ..*object };
+        // Triangles come after whole meshes that they tie with, so they keep to depths of their own.
+        let sorts_triangles = material == 0 && rng.u8(..4) == 0;
+        let z = rng.i32(-200..200) as f32 + if sorts_triangles { 0.25 } else { 0.0 };
+        *object = Object { z, material, is_shown, ..*object };
+        self.scene.entity(object.entity).remove::<SortTriangles>();
+        self.scene.insert_if(sorts_triangles, object.entity, SortTriangles);
         self.scene.entity(object.entity).insert((
             Transform::from_xyz(0.0, 0.0, object.z).with_scale(Vec3::splat(SIZE)),
             MeshMaterial3d(self.materials[material].clone()),
@@ -168,7 +173,7 @@ impl Soak {
     fn objects_in_order(&self, side: f32) -> Vec<(&Object, u32)> {
         let id = |object: &Object| self.scene.world().get::<SortId>(object.entity).unwrap().get();
         let mut objects: Vec<_> = self.objects.iter().map(|object| (object, id(object))).collect();
-        objects.sort_by_key(|(object, id)| ((object.z * side) as i32, *id));
+        objects.sort_by_key(|(object, id)| ((4.0 * object.z * side) as i32, *id));
         objects
     }
 
@@ -195,7 +200,7 @@ impl Soak {
         let puffs =
             puffs.iter().map(|(puff, _)| (puff.position.z, LinearRgba::from_f32_array(puff.color)));
         let mut layers: Vec<_> = meshes.chain(puffs).collect();
-        layers.sort_by_key(|(z, _)| (2.0 * z * side) as i32);
+        layers.sort_by_key(|(z, _)| (4.0 * z * side) as i32);
         view.assert_layers(layers.into_iter().map(|(_, color)| color));
     }
 
