@@ -29,6 +29,18 @@ pub fn run() {
             }
         });
     }
+    compare(1_000_000, "half lit and half billboards, mixed", 0, |world| {
+        let lit = spawn_emitters(world, 2, 500_000, Some(DOTS))[0];
+        let look = (ParticleLook::quads().scale(Vec3::splat(DOTS)), material(world, glass()));
+        world.entity_mut(lit).remove::<Billboards>().insert(look);
+    });
+    compare(1_000, "emitters, one shown or hidden in each frame", 0, |world| {
+        let emitter = spawn_emitters(world, 1_000, 10, Some(DOTS))[500];
+        let toggle = move |mut all: Query<&mut Visibility>| {
+            all.get_mut(emitter).unwrap().toggle_inherited_hidden()
+        };
+        world.resource_mut::<Schedules>().add_systems(Update, toggle);
+    });
     for emitters in [1_000, 10_000] {
         compare(emitters, "emitters of 10 billboards", 0, |world| {
             spawn_emitters(world, emitters, 10, Some(DOTS));

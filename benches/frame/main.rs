@@ -24,7 +24,7 @@ use crate::probe::Measurement;
 /// Times whole frames, and prints tab-separated rows in milliseconds.
 #[derive(argh::FromArgs)]
 struct Args {
-    /// comma-separated: meshes, gpu-culled, mixes (or its parts: groups, among-particles, no-multi-draw), triangles, particles, looks, buffers, gameplay, origins, first-frames (default: all)
+    /// comma-separated: meshes, gpu-culled, mixes (or its parts: groups, among-particles, no-multi-draw), triangles, particles (or just one-emitter), looks, buffers, gameplay, origins, first-frames (default: all)
     #[argh(option)]
     scenes: Option<String>,
     /// comma-separated counts of entities or particles, ascending
@@ -33,6 +33,9 @@ struct Args {
     /// the least time for which each app is measured in each scene (default: 0.25)
     #[argh(option, default = "0.25")]
     seconds: f64,
+    /// a folder whose files replace the kernels at the same paths under assets/shaders
+    #[argh(option)]
+    shaders: Option<std::path::PathBuf>,
     /// passed by `cargo bench`
     #[argh(switch, long = "bench", hidden_help)]
     _bench: bool,
@@ -41,6 +44,7 @@ struct Args {
 fn main() {
     let args: Args = argh::from_env();
     probe::SAMPLE_TIME.get_or_init(|| std::time::Duration::from_secs_f64(args.seconds));
+    probe::SHADERS.get_or_init(|| args.shaders);
     let sizes: Vec<usize> =
         args.sizes.split(',').map(|size| size.parse().expect("a count")).collect();
     let at_most = |count: usize| count.min(sizes[sizes.len() - 1]);
@@ -63,6 +67,7 @@ fn main() {
             "no-multi-draw" => meshes::without_multi_draw(at_most(100_000)),
             "triangles" => triangles::run(at_most(1_000_000)),
             "particles" => particles::run(&sizes),
+            "one-emitter" => particles::one_emitter(at_most(1_000_000)),
             "looks" => looks::run(),
             "buffers" => buffers::run(&sizes),
             "gameplay" => gameplay::run(&sizes),

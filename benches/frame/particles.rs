@@ -32,6 +32,14 @@ pub fn spawn_emitters(
     (0..emitters).map(spawn).collect()
 }
 
+pub fn one_emitter(count: usize) {
+    let mut probe = Probe::new(default(), Some(default()));
+    headless::camera(probe.world_mut(), 256, crate::eye());
+    spawn_emitters(probe.world_mut(), 1, count, None);
+    (0..3).for_each(|_| probe.settle());
+    report("particles", count, "1 cameras, 1 emitters", &probe.measure(orbit));
+}
+
 pub fn run(sizes: &[usize]) {
     for cameras in [1, 4] {
         let mut probes = [Some(default()), None].map(|plugin| Probe::new(default(), plugin));

@@ -1,6 +1,7 @@
 //! Measures an app's frames.
 
 use std::{
+    path::PathBuf,
     sync::OnceLock,
     time::{Duration, Instant},
 };
@@ -19,7 +20,11 @@ use bevy::{
         settings::WgpuSettings,
     },
 };
-use bevy_gpu_sort::{GpuSortDiagnostics, prelude::*};
+use bevy_gpu_sort::{
+    CustomSorter, GpuSortDiagnostics, SortError,
+    gpu::{Sorter, tuning::Tuning},
+    prelude::*,
+};
 
 use crate::{
     headless,
@@ -28,6 +33,21 @@ use crate::{
 
 /// The least time for which each app is measured.
 pub static SAMPLE_TIME: OnceLock<Duration> = OnceLock::new();
+
+/// A folder with kernels to use in the place of the crate's.
+pub static SHADERS: OnceLock<Option<PathBuf>> = OnceLock::new();
+
+fn sorter(device: &wgpu::Device) -> Result<Sorter, SortError> {
+    let edit = |path: &str, source: &str| {
+        let own = SHADERS
+            .wait()
+            .as_ref()
+            .and_then(|folder| std::fs::read_to_string(folder.join(path)).ok());
+        own.unwrap_or_else(|| source.to_owned())
+    };
+    // SAFETY: whoever passes shaders to the benchmark vouches for them.
+    unsafe { Sorter::customized(device, Tuning::for_device(device), edit) }
+}
 
 /// Times are medians, in milliseconds.
 #[derive(Default)]
@@ -64,7 +84,7 @@ impl Probe {
 
     pub fn of(mut app: App, plugin: Option<GpuSortPlugin>) -> Self {
         if let Some(plugin) = plugin {
-            app.add_plugins(plugin);
+            app.add_plugins(plugin).sub_app_mut(RenderApp).insert_resource(CustomSorter(sorter));
         }
         headless::start(&mut app);
         let [timer, frame_timer] = [(); 2].map(|()| Timer::new(&headless::gpu(app.world())));

@@ -14,7 +14,7 @@ use bevy::{
 use super::{
     buffer_sort::GpuBufferSort,
     diagnostics::{Counts, GpuSortDiagnostics},
-    engine::{BindGroups, COUNT_OFFSET, Engine, Recording},
+    engine::{COUNT_OFFSET, Engine, Recording, Reusable},
     errors::{Errors, Problems},
     followers::{Follower, forget_device},
     gameplay::{GpuOrigin, GpuRoom},
@@ -43,7 +43,7 @@ pub(super) fn finish(app: &mut App) {
     app.sub_app_mut(RenderApp)
         .init_resource::<Counts>()
         .init_resource::<Problems>()
-        .init_gpu_resource::<BindGroups>()
+        .init_gpu_resource::<Reusable>()
         .add_systems(
             RenderStartup,
             (forget_device, move |world: &mut World| start(world, blocks)).chain(),
@@ -87,13 +87,13 @@ struct ViewState {
 
 fn record(
     engine: If<Res<Engine>>,
-    mut bind_groups: ResMut<BindGroups>,
+    mut reusable: ResMut<Reusable>,
     (table, particles): (Res<EntityTable>, Res<Particles>),
     (buffer_sorts, views, origins): (Query<&GpuBufferSort>, Query<ViewState>, Query<&GpuOrigin>),
     #[cfg(feature = "draw")] pool: Option<Res<Pool>>,
     mut context: RenderContext,
 ) {
-    let mut recording = Recording::new(&engine, &mut bind_groups);
+    let mut recording = Recording::new(&engine, &mut reusable);
     buffer_sorts.iter().for_each(|sort| sort.record(&mut recording));
     particles.record(&mut recording);
     for ViewStateItem { orders, .. } in views {
@@ -111,9 +111,10 @@ fn record(
     }
 
     let recorder = context.diagnostic_recorder();
-    let (recorder, encoder) = (recorder.as_deref(), context.command_encoder());
-    let span = recorder.time_span(encoder, "gpu_sort");
-    recording.encode(encoder);
+    let recorder = recorder.as_deref();
+    let span = recorder.time_span(context.command_encoder(), "gpu_sort");
+    recording.encode(&mut context);
+    let encoder = context.command_encoder();
     span.end(encoder);
     // Without timestamps, Bevy reads the value before it has arrived, and panics.
     if recorder.is_some() && engine.device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
@@ -153,12 +154,12 @@ fn record_drawing<'a>(
 
 fn end_frame(
     engine: Option<ResMut<Engine>>,
-    mut bind_groups: ResMut<BindGroups>,
+    mut reusable: ResMut<Reusable>,
     (mut counts, counts_out): (ResMut<Counts>, Res<Mailbox<Counts>>),
     (mut problems, errors_out): (ResMut<Problems>, Res<Mailbox<Errors>>),
     (table, particles): (Res<EntityTable>, Res<Particles>),
 ) {
-    bind_groups.end_frame();
+    reusable.end_frame();
     counts.is_compiling |= engine.is_some_and(|mut engine| engine.end_frame());
     counts.add(GpuSortDiagnostics::ENTITIES, table.ids.len() as u32);
     counts.add(GpuSortDiagnostics::PARTICLES, particles.roster.lengths.all);

@@ -94,3 +94,20 @@ fn the_atlas_takes_about_what_its_images_do() {
             .contains(&(headless::gpu_memory(scene.world()).unwrap() - before))
     );
 }
+
+#[test]
+fn hundreds_of_emitters_show_their_buffers_of_this_frame_whatever_was_encoded_ahead() {
+    Scene::both_ways(|mut scene| {
+        (0..500).for_each(|_| _ = scene.emitter(&[puff(-1.0, RED)]));
+        let buffer = scene.buffer(&[puff(2.0, RED)]);
+        let emitter = scene.spawn((source(buffer.clone()), billboards()));
+        scene.settle();
+        for color in [GREEN, BLUE, WHITE, GREEN] {
+            scene.write(&buffer, &[puff(2.0, color)]);
+            scene.view().assert_layers([color]);
+        }
+        let other = scene.buffer(&[puff(2.0, RED)]);
+        scene.entity(emitter).insert(source(other));
+        (0..4).for_each(|_| scene.view().assert_layers([RED]));
+    });
+}

@@ -17,6 +17,8 @@ use bevy_gpu_sort::{NoOrder, ParticleSource, SortError, SortedIds, SortedIndices
 use crate::{gpu::Gpu, headless};
 
 pub const SIDE: u32 = 64;
+/// A mixed lane multiplies by alpha in its shader, which a GPU's blending rounds differently.
+pub const ROUNDING: u8 = 3;
 
 pub struct Frame {
     pub views: EntityHashMap<View>,
@@ -160,6 +162,19 @@ impl View {
             (0..3).any(|channel| a[channel].abs_diff(b[channel]) > tolerance)
         };
         self.pixels.iter().zip(&other.pixels).filter(differs).count()
+    }
+
+    #[track_caller]
+    pub fn assert_like(&self, other: &View, tolerance: u8) {
+        let counts = || {
+            [0, 1, 2, 3, 4, 8, 16].map(|tolerance| (tolerance, self.differences(other, tolerance)))
+        };
+        assert_eq!(
+            self.differences(other, tolerance),
+            0,
+            "by tolerance, so many pixels differ: {:?}",
+            counts()
+        );
     }
 
     pub fn lit_pixels(&self) -> usize {

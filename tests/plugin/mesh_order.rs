@@ -16,7 +16,7 @@ use fastrand::Rng;
 use wgpu::{Face, Features};
 
 use crate::{
-    frame::View,
+    frame::{ROUNDING, View},
     scene::{BLUE, GREEN, RED, Scene, WHITE, at, glass, other_glass, puff, unmixable_glass},
 };
 
@@ -106,6 +106,7 @@ pub fn assert_like_reference(
     objects: &[Object],
     is_marked: impl Fn(usize) -> bool,
     gpu_culled: bool,
+    tolerance: u8,
 ) {
     let eyes = six_sides();
     let expected = reference(scene, objects, &eyes);
@@ -117,8 +118,13 @@ pub fn assert_like_reference(
     scene.settle();
     for (eye, expected) in eyes.into_iter().zip(expected) {
         scene.set_camera(eye);
-        assert_eq!(scene.view().differences(&expected, 0), 0);
+        scene.view().assert_like(&expected, tolerance);
     }
+}
+
+/// Without the full path, one group takes the mixed lane.
+fn rounding(scene: &Scene) -> u8 {
+    if scene.has_feature(FULL_PATH) { 0 } else { ROUNDING }
 }
 
 pub fn shapes() -> [Mesh; 3] {
@@ -133,7 +139,8 @@ pub fn shapes() -> [Mesh; 3] {
 fn a_thousand_cubes_from_six_sides_are_one_draw() {
     Scene::both_ways(|mut scene| {
         let cubes = cloud(&mut scene, 1_000, &shapes()[..1], 1);
-        assert_like_reference(&mut scene, &cubes, |_| true, false);
+        let rounding = rounding(&scene);
+        assert_like_reference(&mut scene, &cubes, |_| true, false, rounding);
         assert_eq!((scene.count(Counts::MESHES_ON_GPU), scene.count(Counts::DRAWS)), (1_000, 1));
     });
 }
@@ -143,7 +150,8 @@ fn mixed_meshes_and_materials_are_one_draw_with_or_without_indices() {
     for meshes in [shapes(), shapes().map(Mesh::with_duplicated_vertices)] {
         let mut scene = Scene::new();
         let objects = cloud(&mut scene, 600, &meshes, 1);
-        assert_like_reference(&mut scene, &objects, |_| true, true);
+        let rounding = rounding(&scene);
+        assert_like_reference(&mut scene, &objects, |_| true, true, rounding);
         assert_eq!((scene.count(Counts::MESHES_ON_GPU), scene.count(Counts::DRAWS)), (600, 1));
     }
 }
@@ -156,7 +164,8 @@ fn a_few_unmarked_objects_and_other_groups_cut_the_gpu_order() {
             scene.asset(StandardMaterial { alpha_mode: AlphaMode::Add, ..unmixable_glass(1, RED) });
         objects[..300].iter_mut().for_each(|object| object.1.0 = additive.clone());
         objects.drain(100..300);
-        assert_like_reference(&mut scene, &objects, |index| index < 560, false);
+        let rounding = rounding(&scene);
+        assert_like_reference(&mut scene, &objects, |index| index < 560, false, rounding);
         let counts =
             (scene.count(Counts::MESHES_ON_GPU), scene.count(Counts::MESHES_IN_MIXED_GROUPS));
         assert_eq!(counts, (460, 100));
@@ -167,7 +176,7 @@ fn a_few_unmarked_objects_and_other_groups_cut_the_gpu_order() {
 fn groups_that_cannot_be_mixed_are_in_exact_order_on_the_cpu() {
     let mut scene = Scene::new();
     let objects = cloud(&mut scene, 600, &shapes(), 4);
-    assert_like_reference(&mut scene, &objects, |_| true, false);
+    assert_like_reference(&mut scene, &objects, |_| true, false, 0);
     assert_eq!(scene.count(Counts::MESHES_IN_MIXED_GROUPS), 600);
 }
 
@@ -177,7 +186,7 @@ fn as_many_depth_slices_as_meshes_are_exact_and_few_bound_the_draws() {
     let objects = cloud(&mut scene, 200, &shapes(), 4);
     let sliced = |slices| SortCamera { depth_slices: NonZeroU16::new(slices), ..default() };
     scene.set_camera(sliced(200));
-    assert_like_reference(&mut scene, &objects, |_| true, false);
+    assert_like_reference(&mut scene, &objects, |_| true, false, 0);
 
     let exact = scene.view();
     scene.set_camera(sliced(8));

@@ -3,14 +3,21 @@
 use bevy::{
     camera::{Hdr, visibility::VisibilityRange},
     core_pipeline::prepass::DepthPrepass,
+    mesh::{MeshVertexAttribute, VertexAttributeValues},
     prelude::*,
-    render::{settings::WgpuSettings, view::NoIndirectDrawing},
+    render::{
+        RenderApp,
+        mesh::allocator::{MeshAllocator, MeshAllocatorSettings},
+        settings::WgpuSettings,
+        view::NoIndirectDrawing,
+    },
 };
 use bevy_gpu_sort::{GpuSortDiagnostics as Counts, prelude::*};
 use fastrand::Rng;
 use wgpu::{Face, Features};
 
 use crate::{
+    frame::ROUNDING,
     mesh_order::{assert_like_reference, cloud_of, shapes},
     scene::{self, BLUE, GREEN, RED, Scene, WHITE, at, glass, puff, quads, source, striped},
 };
@@ -32,7 +39,7 @@ fn every_blend_mode_and_cull_mode_is_in_one_draw() {
             ..glass(color)
         };
         let objects = cloud_of(&mut scene, 600, &shapes(), 9, look);
-        assert_like_reference(&mut scene, &objects, |_| true, false);
+        assert_like_reference(&mut scene, &objects, |_| true, false, ROUNDING);
         assert_eq!(gpu_meshes_and_draws(&scene), (600, 1));
     });
 }
@@ -54,7 +61,7 @@ fn meshes_of_any_layout_share_a_draw_without_multi_draw_and_glass_is_among_them(
     };
     let mut scene = Scene::on(settings, false, default(), |_| ());
     let objects = cloud_of(&mut scene, 403, &meshes, 1, |_, color| glass(color));
-    assert_like_reference(&mut scene, &objects, |index| index < 400, false);
+    assert_like_reference(&mut scene, &objects, |index| index < 400, false, ROUNDING);
     assert_eq!(gpu_meshes_and_draws(&scene), (400, 4));
 }
 
@@ -215,4 +222,66 @@ fn a_mesh_in_the_mixed_lane_is_lit_as_bevy_lights_it() {
         assert_eq!(scene.count(Counts::MESHES_ON_GPU), joined);
         scene.entity(root).despawn();
     }
+}
+
+#[test]
+fn a_mesh_with_an_attribute_in_a_format_of_the_app_s_own_keeps_its_look() {
+    let mut scene = Scene::new();
+    let material = scene.asset(glass(LinearRgba::WHITE));
+    crowd(&mut scene, &material);
+    scene.emitter(&[puff(2.0, BLUE)]);
+    let small_color =
+        MeshVertexAttribute { format: wgpu::VertexFormat::Unorm8x4, ..Mesh::ATTRIBUTE_COLOR };
+    let colors = VertexAttributeValues::Unorm8x4(vec![[255, 0, 0, 128]; 4]);
+    let quad = scene
+        .asset(Mesh::from(Rectangle::new(1.0, 1.0)).with_inserted_attribute(small_color, colors));
+    for (depth, sorts_triangles) in [(3.0, false), (4.0, true)] {
+        let entity = scene.spawn((
+            Mesh3d(quad.clone()),
+            MeshMaterial3d(material.clone()),
+            at(depth),
+            DepthSorted,
+        ));
+        scene.insert_if(sorts_triangles, entity, SortTriangles);
+    }
+    scene.settle().assert_layers([RED, RED, BLUE]);
+    assert_eq!(
+        [Counts::MESHES_ON_GPU, Counts::MESHES_SORTED_WITHIN].map(|path| scene.count(path)),
+        [40, 1]
+    );
+}
+
+#[test]
+fn meshes_that_the_gpu_writes_show_what_it_wrote() {
+    let mut scene = Scene::with(false, default(), |app| {
+        let mut settings =
+            app.sub_app_mut(RenderApp).world_mut().resource_mut::<MeshAllocatorSettings>();
+        settings.extra_buffer_usages = wgpu::BufferUsages::STORAGE;
+    });
+    let material = scene.asset(glass(LinearRgba::WHITE));
+    crowd(&mut scene, &material);
+    scene.emitter(&[puff(2.0, BLUE)]);
+    let quad = colored_quad(&mut scene, RED);
+    for (depth, sorts_triangles) in [(3.0, false), (4.0, true)] {
+        let entity =
+            scene.spawn((quad.clone(), MeshMaterial3d(material.clone()), at(depth), DepthSorted));
+        scene.insert_if(sorts_triangles, entity, SortTriangles);
+    }
+    scene.settle().assert_layers([RED, RED, BLUE]);
+
+    let green = Mesh::from(Rectangle::new(1.0, 1.0))
+        .with_inserted_attribute(Mesh::ATTRIBUTE_COLOR, vec![GREEN.to_vec4(); 4]);
+    let slice = scene
+        .sub_app(RenderApp)
+        .world()
+        .resource::<MeshAllocator>()
+        .mesh_vertex_slice(&quad.id())
+        .unwrap();
+    let offset = u64::from(slice.range.start) * green.get_vertex_size();
+    crate::headless::gpu(scene.world()).queue.write_buffer(
+        slice.buffer,
+        offset,
+        &green.create_packed_vertex_buffer_data(),
+    );
+    scene.view().assert_layers([GREEN, GREEN, BLUE]);
 }

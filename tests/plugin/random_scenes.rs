@@ -13,7 +13,7 @@ use bevy_gpu_sort::prelude::*;
 use fastrand::Rng;
 
 use crate::{
-    frame::View,
+    frame::{ROUNDING, View},
     headless,
     scene::{self, Scene, at, glass, other_glass},
 };
@@ -98,6 +98,7 @@ fn marking_meshes_changes_no_pixel_of_a_still_scene() {
     for seed in 0..12 {
         let expected = picture(&mut stock, seed, false);
         assert!(expected.lit_pixels() > 500);
-        assert_eq!(picture(&mut marked, seed, true).differences(&expected, 1), 0, "seed {seed}");
+        println!("seed {seed}");
+        picture(&mut marked, seed, true).assert_like(&expected, ROUNDING);
     }
 }

@@ -14,7 +14,7 @@ use fastrand::Rng;
 use wgpu::Face;
 
 use crate::{
-    frame::View,
+    frame::{ROUNDING, View},
     scene::{
         self, BLUE, Extended, GREEN, RED, Scene, WHITE, at, glass, logged, puff, quads,
         unmixable_glass,
@@ -149,11 +149,13 @@ pub fn check_one_mesh(scene: &mut Scene, looks: &[Look]) {
             scene.settle();
             for (eye, expected) in eyes.iter().zip(&expected) {
                 scene.set_camera(*eye);
-                assert_eq!(scene.view().differences(expected, 1), 0, "{look:?}");
+                scene
+                    .view()
+                    .assert_like(expected, if look == Look::Standard { ROUNDING } else { 0 });
             }
             assert_eq!(scene.count(Counts::TRIANGLES), 301);
             scene.entity(entity).remove::<SortTriangles>();
-            assert!(scene.settle().differences(&expected[1], 1) > 100);
+            assert!(scene.settle().differences(&expected[1], ROUNDING) > 100);
             scene.entity(entity).despawn();
         }
     }
@@ -200,7 +202,7 @@ fn instances_and_other_meshes_are_in_one_order_for_each_camera() {
         let frame = scene.settle_frame();
         for (camera, expected) in cameras.iter().zip(expected) {
             // Transforming a vertex on the CPU may move an edge across a sample.
-            assert!(frame.views[camera].differences(&expected, 2) <= 2);
+            assert!(frame.views[camera].differences(&expected, ROUNDING) <= 2);
         }
         assert_eq!(
             [Counts::TRIANGLES, Counts::DRAWS].map(|path| scene.count(path)),

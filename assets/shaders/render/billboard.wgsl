@@ -2,6 +2,7 @@
 
 #import bevy_gpu_sort::render::atlas::billboard_surface
 #import bevy_gpu_sort::render::finish::finish
+#import bevy_pbr::decal::clustered::apply_decals
 #import bevy_pbr::pbr_functions::visibility_range_dither
 
 struct Fragment {
@@ -17,6 +18,7 @@ struct Fragment {
 fn fragment(fragment: Fragment) -> @location(0) vec4<f32> {
     let slopes = mat2x2(dpdx(fragment.uv), dpdy(fragment.uv));
     visibility_range_dither(fragment.position, fragment.dither);
-    let surface = billboard_surface(fragment.emitter, fragment.position, fragment.world_position, fragment.color, fragment.uv, slopes);
+    var surface = billboard_surface(fragment.emitter, fragment.position, fragment.world_position, fragment.color, fragment.uv, slopes);
+    apply_decals(&surface);
     return finish(surface, surface.material.base_color);
 }

@@ -149,6 +149,12 @@ impl MeshAssets<'_> {
         self.allocator.mesh_index_slice(&mesh).map(|slice| (slice.buffer, slice.range))
     }
 
+    /// Whether the app has let its own shaders write to meshes.
+    pub fn is_writable(&self, mesh: AssetId<Mesh>) -> bool {
+        self.vertices(mesh)
+            .is_some_and(|(buffer, _)| buffer.usage().contains(wgpu::BufferUsages::STORAGE))
+    }
+
     pub fn morph_targets(&self, mesh: AssetId<Mesh>) -> Option<&Buffer> {
         self.allocator.mesh_morph_target_slice(&mesh).map(|slice| slice.buffer)
     }

@@ -4,6 +4,7 @@ use std::ops::BitOr;
 
 use bevy::{
     asset::{UntypedAssetId, VisitAssetDependencies},
+    mesh::MeshVertexAttribute,
     pbr::StandardMaterialKey,
     platform::collections::HashMap,
     prelude::*,
@@ -44,6 +45,31 @@ impl BitOr for Traits {
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
+}
+
+/// In the order of their numbers in `pool.wgsl`.
+const ATTRIBUTES: [MeshVertexAttribute; 8] = [
+    Mesh::ATTRIBUTE_POSITION,
+    Mesh::ATTRIBUTE_NORMAL,
+    Mesh::ATTRIBUTE_UV_0,
+    Mesh::ATTRIBUTE_UV_1,
+    Mesh::ATTRIBUTE_TANGENT,
+    Mesh::ATTRIBUTE_COLOR,
+    Mesh::ATTRIBUTE_JOINT_INDEX,
+    Mesh::ATTRIBUTE_JOINT_WEIGHT,
+];
+pub(crate) const ABSENT: u8 = u8::MAX;
+
+/// Where in a vertex each of those is, in words, or [`ABSENT`]. `None` for one in a format of the app's own.
+pub(crate) fn attribute_offsets(mesh: &RenderMesh) -> [Option<u8>; 8] {
+    let attributes =
+        || mesh.layout.0.attribute_ids().iter().zip(&mesh.layout.0.layout().attributes);
+    ATTRIBUTES.map(|wanted| match attributes().find(|(id, _)| **id == wanted.id) {
+        Some((_, found)) => {
+            (found.offset / 4).try_into().ok().filter(|_| found.format == wanted.format)
+        }
+        None => Some(ABSENT),
+    })
 }
 
 /// What the render world cannot tell of a material.
@@ -98,7 +124,9 @@ impl StandardMaterials {
         let has = |attribute| mesh.is_none_or(|mesh| mesh.layout.0.contains(attribute));
         let (has_uvs, has_tangents) = (has(Mesh::ATTRIBUTE_UV_0), has(Mesh::ATTRIBUTE_TANGENT));
         let needs_tangents = has_depth_map || key.contains(StandardMaterialKey::ANISOTROPY);
-        if has_textures && !has_uvs || needs_tangents && !(has_tangents && has_uvs) {
+        let is_unreadable = mesh.is_some_and(|mesh| attribute_offsets(mesh).contains(&None));
+        if is_unreadable || has_textures && !has_uvs || needs_tangents && !(has_tangents && has_uvs)
+        {
             return None;
         }
         let mut culls = [StandardMaterialKey::CULL_FRONT, StandardMaterialKey::CULL_BACK]

@@ -9,7 +9,9 @@ mod records;
 
 pub(super) use assets::{Geometry, MeshAssets, Paint};
 pub(super) use emitters::{EmitterRecords, MaterialFinder, receives_shadows};
-pub(super) use mixing::{StandardMaterials, Traits, extract_standard_materials};
+pub(super) use mixing::{
+    ABSENT, StandardMaterials, Traits, attribute_offsets, extract_standard_materials,
+};
 pub(super) use phase::{
     DrawMaterialWith, Kind, MeshDrawFunction, Phases, Queue, Queued, SortPoints, item_of, proxy,
     requeue, show_to_new_views,

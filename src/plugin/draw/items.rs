@@ -18,7 +18,7 @@ type Phase = SortedRenderPhase<Transparent3d>;
 /// Looking up where an item is takes about as long as finding that this many meshes have not moved.
 const MESHES_PER_LOOKUP: usize = 64;
 /// Up to this many proxies are inserted one by one, each of which shifts all the items after it.
-const FEW_PROXIES: usize = 12;
+const FEW_PROXIES: usize = 4;
 
 #[derive(Resource, Default)]
 pub(super) struct MovedMeshes {
@@ -77,15 +77,31 @@ pub(super) fn sort(
 ) -> Vec<KeyedId> {
     locator.points.refresh(phase, moved.all.as_deref().filter(|_| were_sorted));
     moved.items += phase.items.len();
-    let places = Vec::from_iter(phase.items.values().map(|item| locator.place(locator.item(item))));
-    let mut order =
-        Vec::from_iter((0..).zip(&places).map(|(index, place)| KeyedId::new(place.key(), index)));
-    KeyedId::sort(&mut order);
-    for ties in order.chunk_by_mut(|a, b| a.key() == b.key()).filter(|ties| ties.len() > 1) {
-        ties.sort_by_key(|it| (places[it.id() as usize], phase.items[it.id() as usize].entity.1));
+    let place = |item: &Transparent3d| locator.place(locator.item(item));
+    let mut places = Vec::from_iter(phase.items.values().map(place));
+    if !sort_by_few_swaps(phase, &mut places) {
+        phase.items.sort_by_cached_key(|_, item| (place(item), item.entity.1));
+        places.sort_unstable();
     }
-    permute(phase, order.iter().map(|it| it.id()).collect());
-    order.iter().map(|it| places[it.id() as usize]).collect()
+    places
+}
+
+/// An insertion sort, which gives up where a full one would be quicker.
+fn sort_by_few_swaps(phase: &mut Phase, places: &mut [KeyedId]) -> bool {
+    let mut swaps_left = places.len() / 2;
+    for next in 1..places.len() {
+        for index in (1..=next).rev() {
+            let by_entity = || phase.items[index - 1].entity.1.cmp(&phase.items[index].entity.1);
+            if places[index - 1].cmp(&places[index]).then_with(by_entity).is_le() {
+                break;
+            }
+            let Some(left) = swaps_left.checked_sub(1) else { return false };
+            swaps_left = left;
+            places.swap(index - 1, index);
+            phase.items.swap_indices(index - 1, index);
+        }
+    }
+    true
 }
 
 /// Each proxy comes with how many of the items are to be before it, in ascending order.
@@ -93,33 +109,21 @@ pub(super) fn insert(
     phase: &mut Phase,
     proxies: impl ExactSizeIterator<Item = (u32, Transparent3d)>,
 ) {
-    let (items, are_few) = (phase.items.len() as u32, proxies.len() <= FEW_PROXIES);
-    let (mut order, mut placed) = (Vec::new(), 0);
-    for (number, (before, proxy)) in (0..).zip(proxies) {
+    if proxies.len() <= FEW_PROXIES {
+        for (number, (before, proxy)) in (0..).zip(proxies) {
+            phase.add_transient(proxy);
+            phase.items.move_index(phase.items.len() - 1, (before + number) as usize);
+        }
+        return;
+    }
+    let mut proxies = proxies.peekable();
+    let mut placed = proxies.peek().map_or(0, |&(before, _)| before);
+    let mut rest = Vec::from_iter(phase.items.drain(placed as usize..)).into_iter();
+    for (before, proxy) in proxies {
+        phase
+            .items
+            .extend(rest.by_ref().take((before - std::mem::replace(&mut placed, before)) as usize));
         phase.add_transient(proxy);
-        if are_few {
-            phase.items.move_index((items + number) as usize, (before + number) as usize);
-        } else {
-            order.extend((std::mem::replace(&mut placed, before)..before).chain([items + number]));
-        }
     }
-    if !are_few {
-        order.extend(placed..items);
-        permute(phase, order);
-    }
-}
-
-/// `order` has the index from which each place gets its item.
-fn permute(phase: &mut Phase, mut order: Vec<u32>) {
-    for start in 0..order.len() {
-        let mut place = start;
-        loop {
-            let from = std::mem::replace(&mut order[place], place as u32) as usize;
-            if from == start {
-                break;
-            }
-            phase.items.swap_indices(place, from);
-            place = from;
-        }
-    }
+    phase.items.extend(rest);
 }

@@ -1,6 +1,6 @@
 //! Puts a view's meshes to `strategy`, and has the GPU pick what it decides on.
 
-use bevy::prelude::*;
+use bevy::{platform::collections::HashMap, prelude::*};
 
 use super::strategy::{FEW_CUTS, Scene, Strategy};
 use crate::plugin::{
@@ -8,7 +8,7 @@ use crate::plugin::{
     lanes::{
         means::Means,
         meshes::MeshLanes,
-        pieces::{Fit, Joined, Owner, Tenants},
+        pieces::{Fit, Joined, Owner, Tenants, mixed_brush},
     },
     orders::ViewOrders,
     sources::{cameras::View, members::Members},
@@ -89,9 +89,9 @@ fn warm_up(
     {
         let of_meshes =
             meshes.groups.all.iter().filter_map(|group| group.mixing.filter(|_| has_many_meshes));
-        tenants
-            .mixings()
-            .chain(of_meshes)
-            .for_each(|mixing| _ = tenants.lane_to_join(engine, means, mixing));
+        let by_recipe = HashMap::<_, _>::from_iter(
+            tenants.mixings().chain(of_meshes).map(|it| (it.mix.recipe, it)),
+        );
+        by_recipe.into_values().for_each(|mixing| _ = mixed_brush(engine, means, mixing));
     }
 }

@@ -1,5 +1,6 @@
 //! The plugin's means of using the GPU, which know nothing of what they sort.
 
+mod ahead;
 mod arrays;
 mod kernels;
 mod order;
@@ -9,4 +10,4 @@ pub(super) use arrays::{GpuArray, Mirror, PagedArray, max_elements};
 pub use kernels::CustomSorter;
 pub(super) use kernels::{Engine, KernelName, SHAPE};
 pub(super) use order::{COUNT_OFFSET, GpuOrder, OrderSpec, Path};
-pub(super) use recording::{BindGroups, Buffers, Recording};
+pub(super) use recording::{Buffers, Recording, Reusable};

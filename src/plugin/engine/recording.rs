@@ -1,22 +1,41 @@
 //! A frame's GPU work as a list, which becomes one compute pass.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::{
+    hash::{BuildHasher, Hash, Hasher},
+    sync::Arc,
+};
 
 use bevy::{
     platform::{collections::HashMap, hash::FixedHasher},
     prelude::*,
+    render::renderer::RenderContext,
 };
 use wgpu::{BufferBinding, CommandEncoder};
 
+use super::ahead::{Ahead, Dispatch, LONG_RUN, begin_pass};
 use super::kernels::{Engine, KernelName, SHAPE};
 use crate::gpu::{PreparedSort, compile::Kernel};
 
 /// By their names in WGSL. A kernel may leave some out.
 pub(crate) type Buffers<'a> = Vec<(&'static str, BufferBinding<'a>)>;
 
-/// Those of this frame and the last, by a hash of what they bind.
+/// What one frame's recording leaves for the next.
 #[derive(Resource, Default)]
-pub(crate) struct BindGroups(HashMap<u64, Bound>);
+pub(crate) struct Reusable {
+    bind_groups: BindGroups,
+    ahead: Ahead,
+}
+
+impl Reusable {
+    pub fn end_frame(&mut self) {
+        self.bind_groups.0.retain(|_, bound| std::mem::take(&mut bound.is_used));
+        self.ahead.end_frame();
+    }
+}
+
+/// Those of this frame and the last, by a hash of what they bind.
+#[derive(Default)]
+struct BindGroups(HashMap<u64, Bound>);
 
 struct Bound {
     pipeline: wgpu::ComputePipeline,
@@ -51,14 +70,10 @@ impl BindGroups {
         bound.is_used = true;
         &bound.bind_group
     }
-
-    pub fn end_frame(&mut self) {
-        self.0.retain(|_, bound| std::mem::take(&mut bound.is_used));
-    }
 }
 
 enum Job<'a> {
-    Dispatch { pipeline: &'a wgpu::ComputePipeline, bind_group: wgpu::BindGroup, workgroups: UVec2 },
+    Dispatches(Vec<Dispatch>),
     Sort { sort: &'a PreparedSort, count: u32 },
 }
 
@@ -66,15 +81,15 @@ type Encode<'a> = Box<dyn FnOnce(&mut CommandEncoder) + 'a>;
 
 pub(crate) struct Recording<'a> {
     pub engine: &'a Engine,
-    bind_groups: &'a mut BindGroups,
+    reusable: &'a mut Reusable,
     before: Vec<Encode<'a>>,
     jobs: Vec<Job<'a>>,
     after: Vec<Encode<'a>>,
 }
 
 impl<'a> Recording<'a> {
-    pub fn new(engine: &'a Engine, bind_groups: &'a mut BindGroups) -> Self {
-        Self { engine, bind_groups, before: Vec::new(), jobs: Vec::new(), after: Vec::new() }
+    pub fn new(engine: &'a Engine, reusable: &'a mut Reusable) -> Self {
+        Self { engine, reusable, before: Vec::new(), jobs: Vec::new(), after: Vec::new() }
     }
 
     /// Runs a kernel that was required, on at least this many threads.
@@ -89,12 +104,17 @@ impl<'a> Recording<'a> {
         buffers: &[(&str, BufferBinding)],
         threads: u32,
     ) {
-        let bind_group = self.bind_groups.get(&self.engine.device, kernel, buffers).clone();
+        let bind_group =
+            self.reusable.bind_groups.get(&self.engine.device, kernel, buffers).clone();
         let workgroups = threads.div_ceil(SHAPE.threads);
         let rows =
             workgroups.div_ceil(self.engine.limits.max_compute_workgroups_per_dimension).max(1);
         let workgroups = UVec2::new(workgroups.div_ceil(rows), rows);
-        self.jobs.push(Job::Dispatch { pipeline: &kernel.pipeline, bind_group, workgroups });
+        let dispatch = Dispatch { pipeline: kernel.pipeline.clone(), bind_group, workgroups };
+        match self.jobs.last_mut() {
+            Some(Job::Dispatches(run)) => run.push(dispatch),
+            _ => self.jobs.push(Job::Dispatches(vec![dispatch])),
+        }
     }
 
     /// `count` must be within the sort's capacity.
@@ -114,18 +134,21 @@ impl<'a> Recording<'a> {
         self.before.is_empty() && self.jobs.is_empty() && self.after.is_empty()
     }
 
-    pub fn encode(self, encoder: &mut CommandEncoder) {
-        self.before.into_iter().for_each(|encode| encode(encoder));
-        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
-            label: Some("gpu_sort"),
-            ..default()
-        });
+    pub fn encode(self, context: &mut RenderContext) {
+        self.before.into_iter().for_each(|encode| encode(context.command_encoder()));
+        let mut pass = begin_pass(context.command_encoder());
         for job in self.jobs {
             match job {
-                Job::Dispatch { pipeline, bind_group, workgroups } => {
-                    pass.set_pipeline(pipeline);
-                    pass.set_bind_group(0, &bind_group, &[]);
-                    pass.dispatch_workgroups(workgroups.x, workgroups.y, 1);
+                Job::Dispatches(run) => {
+                    let run = Arc::<[_]>::from(run);
+                    let ahead = || self.reusable.ahead.commands(&self.engine.device, run.clone());
+                    if let Some(commands) = (run.len() >= LONG_RUN).then(ahead).flatten() {
+                        drop(pass);
+                        context.add_command_buffer(commands);
+                        pass = begin_pass(context.command_encoder());
+                    } else {
+                        run.iter().for_each(|dispatch| dispatch.encode(&mut pass));
+                    }
                 }
                 Job::Sort { sort, count } => {
                     sort.record_first(&mut pass, count).expect("a count within the capacity")
@@ -133,6 +156,6 @@ impl<'a> Recording<'a> {
             }
         }
         drop(pass);
-        self.after.into_iter().for_each(|encode| encode(encoder));
+        self.after.into_iter().for_each(|encode| encode(context.command_encoder()));
     }
 }

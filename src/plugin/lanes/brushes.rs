@@ -169,7 +169,7 @@ impl Brushes<'_, '_> {
     pub fn emitter_mixing(&mut self, camera: Entity, kind: &DrawKind) -> Option<Mixing> {
         let (material, mesh) = match kind.form() {
             Form::Quad => (kind.material()?, None),
-            Form::Mesh(mesh) => (kind.material()?, Some(mesh)),
+            Form::Mesh(mesh) if !self.assets.is_writable(mesh) => (kind.material()?, Some(mesh)),
             _ => return None,
         };
         self.mixing(camera, material, mesh, |brushes| {

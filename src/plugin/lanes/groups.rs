@@ -73,7 +73,11 @@ impl Groups {
         let mut group_of = HashMap::new();
         let resolve = |&(kind, members): &(Kind, u32)| {
             let (geometry, key) = means.assets.locate(kind).filter(|_| members > 0)?;
-            let mixing = means.brushes.mesh_mixing(camera, kind);
+            // The pool would have such a mesh a frame late.
+            let mixing = means
+                .brushes
+                .mesh_mixing(camera, kind)
+                .filter(|_| !means.assets.is_writable(kind.mesh));
             let mix = mixing.map(|it| it.mix);
             let group = *group_of
                 .entry((key, mix, (!shares_meshes).then_some(kind.mesh)))

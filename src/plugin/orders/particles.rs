@@ -58,12 +58,7 @@ impl ViewParticles {
             *self = default();
             return Ok(());
         }
-        let admitted = &particles.roster.emitters;
-        self.placements.prepare(
-            engine,
-            emitters.iter_many(admitted.iter().map(|it| it.follower)),
-            view,
-        );
+        self.placements.prepare(engine, &particles.roster.emitters, emitters, view);
         let lengths = particles.roster.lengths;
         match lengths.own_key {
             0 => self.custom_keys = default(),

@@ -1,6 +1,9 @@
 //! How each emitter is sorted in one view.
 
-use bevy::prelude::*;
+use bevy::{
+    prelude::*,
+    tasks::{ComputeTaskPool, ParallelSliceMut},
+};
 use bytemuck::{Pod, Zeroable};
 
 use crate::{
@@ -8,14 +11,16 @@ use crate::{
     plugin::{
         engine::{Engine, Mirror},
         keyed_id::KeyedId,
-        lists::emptied,
         ruler::Ruler,
         sources::{
             cameras::View,
-            particles::{Emitter, ParticleKey},
+            particles::{Admitted, Emitter, ParticleKey},
         },
     },
 };
+
+/// How many emitters are worth waking a thread for.
+const CHUNK: usize = 1_536;
 
 /// As in `keys.wgsl`.
 const BY_CAMERA: u32 = 1;
@@ -82,15 +87,25 @@ pub(crate) struct Placements {
 }
 
 impl Placements {
-    pub(super) fn prepare<'a>(
+    pub(super) fn prepare(
         &mut self,
         engine: &Engine,
-        emitters: impl Iterator<Item = &'a Emitter>,
+        admitted: &[Admitted],
+        emitters: &Query<&Emitter>,
         view: &View,
     ) {
-        let room = self.all.len();
-        emptied(&mut self.all, room).push(default());
-        self.all.extend(emitters.map(|emitter| Placement::new(emitter, view)));
+        self.all.resize(admitted.len() + 1, default());
+        self.all.shrink_to(4 * self.all.len());
+        let place = |chunk: usize, placements: &mut [Placement]| {
+            for (placement, admitted) in placements.iter_mut().zip(&admitted[chunk * CHUNK..]) {
+                *placement =
+                    Placement::new(emitters.get(admitted.follower).expect("a follower"), view);
+            }
+        };
+        match &mut self.all[1..] {
+            few if few.len() <= CHUNK => place(0, few),
+            mut many => _ = many.par_chunk_map_mut(ComputeTaskPool::get(), CHUNK, place),
+        }
 
         // Emitters at one depth must not share a key, or the sort would leave them mixed.
         let whole = (0..).zip(&self.all).filter(|(_, placement)| placement.mode > BY_CAMERA);

@@ -54,6 +54,9 @@ pub(crate) fn extract(
             world_from_local: entity.get::<GlobalTransform>()?.affine(),
             ..at_rest[&id].clone()
         };
+        if entity.get().is_some_and(|seen: &ViewVisibility| !seen.get()) {
+            return Some(mesh);
+        }
         if let Some(weights) = entity.get() {
             mesh.morph(assets.get(id)?, weights, &world)?;
         }

@@ -12,24 +12,13 @@ use wgpu::{BufferBinding, BufferUsages};
 use crate::{
     gpu::buffers::WORD,
     plugin::{
-        adapter::{MeshAssets, MeshInputs, Queued},
+        adapter::{ABSENT, MeshAssets, MeshInputs, Queued, attribute_offsets},
         engine::{Engine, GpuArray, KernelName, Mirror, Recording, max_elements},
     },
 };
 
 pub(crate) const POSE: KernelName = KernelName::new("kernels/draw/pose.wgsl");
 
-/// In the order of their numbers in `pool.wgsl`.
-const ATTRIBUTES: [bevy::mesh::MeshVertexAttribute; 8] = [
-    Mesh::ATTRIBUTE_POSITION,
-    Mesh::ATTRIBUTE_NORMAL,
-    Mesh::ATTRIBUTE_UV_0,
-    Mesh::ATTRIBUTE_UV_1,
-    Mesh::ATTRIBUTE_TANGENT,
-    Mesh::ATTRIBUTE_COLOR,
-    Mesh::ATTRIBUTE_JOINT_INDEX,
-    Mesh::ATTRIBUTE_JOINT_WEIGHT,
-];
 const HEADER_WORDS: u32 = (size_of::<Header>() as u64 / WORD) as u32;
 /// This many unused words are not worth copying all the rest for.
 const SLACK: u32 = 1 << 18;
@@ -75,6 +64,8 @@ struct Entry {
     /// In this frame.
     is_used: bool,
     is_copied: bool,
+    /// Then it is copied anew in each frame.
+    is_writable: bool,
     /// What a posed copy is made with in this frame.
     pose: Option<(Pose, Mirror)>,
 }
@@ -106,10 +97,8 @@ pub(crate) fn begin_frame(pool: ResMut<Pool>, changed: Res<ExtractedAssets<Rende
             || changed.removed.contains(mesh))
     });
     let allowed = if std::mem::take(&mut pool.was_full) { 0 } else { used + SLACK };
-    if used == 0 {
+    if used == 0 || pool.length - used > allowed {
         *pool = default();
-    } else if pool.length - used > allowed {
-        (pool.entries, pool.length) = default();
     }
 }
 
@@ -142,9 +131,8 @@ impl Pool {
         }
         let ([first_joint, morph], mesh) =
             (inputs.pose(queued.input)?, assets.mesh(queued.kind.mesh)?);
-        let is_skinned = first_joint != u32::MAX
-            && ATTRIBUTES[6..].iter().all(|it| mesh.layout.0.contains(it.id));
         let entry = self.entry(engine, assets, (queued.kind.mesh, Some(queued.input)))?;
+        let is_skinned = first_joint != u32::MAX && !entry.header.offsets[6..].contains(&ABSENT);
         let pose = Pose {
             mesh: rest.address,
             posed: entry.pooled.address,
@@ -187,7 +175,7 @@ impl Pool {
         self.poses.clear();
         for (&(mesh, _), entry) in &mut self.entries {
             entry.is_copied &= !is_new;
-            if entry.is_used && !std::mem::replace(&mut entry.is_copied, true) {
+            if entry.is_used && !std::mem::replace(&mut entry.is_copied, !entry.is_writable) {
                 let encoder =
                     encoder.get_or_insert_with(|| engine.device.create_command_encoder(&default()));
                 entry.copy(engine, encoder, assets, mesh, self.words.buffer());
@@ -232,14 +220,11 @@ impl Entry {
         if !buffers.all(|buffer| buffer.usage().contains(BufferUsages::COPY_SRC)) {
             return None;
         }
-        let (ids, layout) = (mesh.layout.0.attribute_ids(), mesh.layout.0.layout());
-        let offsets = ATTRIBUTES.map(|wanted| {
-            let found = ids
-                .iter()
-                .zip(&layout.attributes)
-                .find(|(id, it)| **id == wanted.id && it.format == wanted.format);
-            found.and_then(|(_, it)| (it.offset / WORD).try_into().ok()).unwrap_or(u8::MAX)
-        });
+        let (offsets, layout) =
+            (attribute_offsets(mesh).map(|it| it.unwrap_or(ABSENT)), mesh.layout.0.layout());
+        if offsets[0] == ABSENT {
+            return None;
+        }
         let (stride, index_size) = (
             (layout.array_stride / WORD) as u32,
             mesh.index_format().map_or(0, |it| it.byte_size() as u32),
@@ -264,6 +249,7 @@ impl Entry {
             header,
             is_used: true,
             is_copied: false,
+            is_writable: assets.is_writable(id),
             pose: None,
         })
     }

@@ -9,8 +9,7 @@ mod tenants;
 mod view;
 
 pub(crate) use choice::Fit;
-pub(super) use mixed::mixed_brush;
-pub(crate) use mixed::{Owner, max_triangles};
+pub(crate) use mixed::{Owner, max_triangles, mixed_brush};
 pub(super) use rounds::LANE_KEYS;
 pub(crate) use tenants::{Joined, Loose, Tenants};
 pub(crate) use view::{PieceAssets, PieceLanes};

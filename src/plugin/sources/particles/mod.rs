@@ -14,9 +14,7 @@ pub(crate) use emitter::Emitter;
 pub(crate) use emitter::{DrawKind, Drawing, Surface};
 pub(crate) use gather::Particles;
 pub use look::{BillboardBlend, Billboards, Facing, ParticleLook};
-#[cfg(feature = "draw")]
-pub(crate) use roster::Admitted;
-pub(crate) use roster::Lengths;
+pub(crate) use roster::{Admitted, Lengths};
 pub use source::{ParticleKey, ParticleSource};
 
 use bevy::{
