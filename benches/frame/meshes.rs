@@ -38,9 +38,11 @@ struct Mix {
     materials: usize,
     pipelines: usize,
     gpu_culled: bool,
+    textured: bool,
 }
 
-const SINGLE: Mix = Mix { meshes: 1, materials: 1, pipelines: 1, gpu_culled: false };
+const SINGLE: Mix =
+    Mix { meshes: 1, materials: 1, pipelines: 1, gpu_culled: false, textured: false };
 const MIXED: Mix = Mix { meshes: 3, materials: 16, ..SINGLE };
 
 struct Cloud {
@@ -177,6 +179,7 @@ impl Mix {
         let pipeline = index % self.pipelines;
         StandardMaterial {
             base_color: Color::hsla(index as f32 * 22.5, 0.9, 0.5, 0.5),
+            base_color_texture: self.textured.then(default),
             unlit: true,
             alpha_mode: if mode == Mode::Opaque {
                 AlphaMode::Opaque
@@ -211,7 +214,13 @@ pub fn several_groups(count: usize) {
     let modes = [Mode::Marked, Mode::Sliced, Mode::StockDirect, Mode::Opaque];
     for (scene, settings, mix, modes) in [
         ("four-pipelines", default(), Mix { materials: 4, pipelines: 4, ..SINGLE }, &modes[..]),
-        ("no-bindless", no_bindless, Mix { materials: 16, ..SINGLE }, &modes[..3]),
+        ("no-bindless", no_bindless.clone(), Mix { materials: 16, ..SINGLE }, &modes[..1]),
+        (
+            "no-bindless-textured",
+            no_bindless,
+            Mix { materials: 16, textured: true, ..SINGLE },
+            &modes[..3],
+        ),
     ] {
         Contest::new(&settings, modes).run(scene, mix, count, &[Motion::Still]);
     }

@@ -29,19 +29,31 @@ fn gpu_meshes_and_draws(scene: &Scene) -> (u32, u32) {
     (scene.count(Counts::MESHES_ON_GPU), scene.count(Counts::DRAWS))
 }
 
-#[test]
-#[ignore = "needs a driver with bindless materials, as in .ci/run"]
-fn every_blend_mode_and_cull_mode_is_in_one_draw() {
+/// Nine materials, of which this many have textures.
+fn check_modes(textured: usize) {
     Scene::both_ways(|mut scene| {
+        let textures = [200, 250].map(|red| scene.asset(striped(&[[red, 255, 0, 255], [255; 4]])));
         let look = |index: usize, color| StandardMaterial {
             alpha_mode: BLEND_MODES[index % 3],
             cull_mode: CULL_MODES[index / 3],
+            base_color_texture: (index < textured).then(|| textures[index % 2].clone()),
             ..glass(color)
         };
         let objects = cloud_of(&mut scene, 600, &shapes(), 9, look);
         assert_like_reference(&mut scene, &objects, |_| true, false, ROUNDING);
         assert_eq!(gpu_meshes_and_draws(&scene), (600, 1));
     });
+}
+
+#[test]
+fn materials_of_every_blend_mode_and_cull_mode_are_one_draw_if_only_one_has_textures() {
+    check_modes(1);
+}
+
+#[test]
+#[ignore = "needs a driver with bindless materials, as in .ci/run"]
+fn with_bindless_materials_any_number_can_have_textures() {
+    check_modes(6);
 }
 
 #[test]
@@ -184,6 +196,17 @@ fn a_mesh_in_the_mixed_lane_is_lit_as_bevy_lights_it() {
     let both_sides = StandardMaterial { double_sided: true, cull_mode: None, ..plain.clone() };
     let looks = [
         (both_sides.clone(), 36),
+        (
+            StandardMaterial {
+                metallic: 0.6,
+                clearcoat: 0.7,
+                diffuse_transmission: 0.4,
+                thickness: 0.3,
+                emissive: BLUE,
+                ..both_sides.clone()
+            },
+            36,
+        ),
         (StandardMaterial { normal_map_texture, ..both_sides }, 27),
         (
             StandardMaterial {

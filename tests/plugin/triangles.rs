@@ -406,3 +406,26 @@ fn strips_are_drawn_as_before_with_one_warning() {
     scene.settle().assert_layers([GREEN, RED]);
     assert_eq!(logged(&["`SortTriangles` sorts only lists"]), 1);
 }
+
+#[test]
+fn liquid_is_exactly_within_a_bottle_of_another_colour_which_can_change() {
+    let mut scene = Scene::new();
+    scene.set_camera(DrawBudget(0));
+    let white = LinearRgba::WHITE;
+    let bottle = spawn(
+        &mut scene,
+        mesh(&layers(&[(2.0, white), (5.0, white)])),
+        Look::Standard,
+        glass(GREEN),
+    );
+    spawn(&mut scene, mesh(&layers(&[(3.0, white), (4.0, white)])), Look::Standard, glass(RED));
+    scene.settle().assert_layers([GREEN, RED, RED, GREEN]);
+    assert_eq!(scene.count(Counts::DRAWS), 1);
+    let material = scene.world().get::<MeshMaterial3d<StandardMaterial>>(bottle).unwrap().id();
+    scene
+        .world_mut()
+        .resource_mut::<Assets<StandardMaterial>>()
+        .insert(material, glass(BLUE))
+        .unwrap();
+    scene.view().assert_layers([BLUE, RED, RED, BLUE]);
+}

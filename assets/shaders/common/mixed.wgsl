@@ -25,6 +25,8 @@ const CULLS_BACK: u32 = 64u;
 const MAPS_NORMALS: u32 = 128u;
 const FLIPS_NORMAL: u32 = 256u;
 const DITHERS: u32 = 512u;
+// From this bit on, the number of a material without textures, or 0.
+const PLAIN_SHIFT: u32 = 10u;
 
 // A piece has as many slots as triangles, and the indices `3 * slot` to `3 * slot + 2` name its
 // vertices. So an index leads to its piece, and triangles that share a vertex share its index.

@@ -1,14 +1,15 @@
 // `StandardMaterial` on particles and in mixed lanes: Bevy's shading, with blended frames and soft edges.
 
 #import bevy_gpu_sort::api::particle::{ParticleExtras, soft_edge}
-#import bevy_gpu_sort::common::mixed::{CULLS_BACK, CULLS_FRONT, FLIPS_NORMAL, IS_BILLBOARD, IS_PARTICLE, MAPS_NORMALS}
+#import bevy_gpu_sort::common::mixed::{CULLS_BACK, CULLS_FRONT, FLIPS_NORMAL, IS_BILLBOARD, IS_PARTICLE, MAPS_NORMALS, PLAIN_SHIFT}
 #import bevy_gpu_sort::render::atlas::billboard_surface
 #import bevy_gpu_sort::render::finish::{alpha_mode, finish}
 #import bevy_pbr::decal::clustered::apply_decals
 #import bevy_pbr::forward_io::VertexOutput
-#import bevy_pbr::pbr_fragment::pbr_input_from_standard_material
+#import bevy_pbr::mesh_bindings::mesh
+#import bevy_pbr::pbr_fragment::{pbr_input_from_standard_material, pbr_input_from_vertex_output}
 #import bevy_pbr::pbr_functions::{alpha_discard, apply_pbr_lighting, visibility_range_dither}
-#import bevy_pbr::pbr_types::{PbrInput, STANDARD_MATERIAL_FLAGS_ALPHA_MODE_PREMULTIPLIED, STANDARD_MATERIAL_FLAGS_UNLIT_BIT}
+#import bevy_pbr::pbr_types::{PbrInput, STANDARD_MATERIAL_FLAGS_ALPHA_MODE_PREMULTIPLIED, STANDARD_MATERIAL_FLAGS_UNLIT_BIT, StandardMaterial}
 
 fn surface_of(vertex: VertexOutput, extras: ParticleExtras, is_front: bool) -> PbrInput {
     var surface = pbr_input_from_standard_material(vertex, is_front);
@@ -28,6 +29,20 @@ fn surface_of(vertex: VertexOutput, extras: ParticleExtras, is_front: bool) -> P
     return surface;
 }
 
+#ifdef TAKES_PLAIN_MATERIALS
+@group(2) @binding(16) var<storage, read> plain_materials: array<StandardMaterial>;
+
+// A material without textures needs no bind group, so any number of them share a draw on any device.
+fn plain_surface(vertex: VertexOutput, is_front: bool, number: u32) -> PbrInput {
+    var surface = pbr_input_from_vertex_output(vertex, is_front, false);
+    surface.material = plain_materials[number];
+    surface.material.base_color *= vertex.color;
+    surface.material.thickness *= length((transpose(mesh[vertex.instance_index].world_from_local) * vec4(surface.N, 0.0)).xyz);
+    surface.clearcoat_N = surface.N;
+    return surface;
+}
+#endif
+
 #ifdef MIXED
 // The pipeline is that of a mesh with every attribute and a normal map, and culls nothing. Here each
 // piece gets what its own pipeline would have done.
@@ -42,11 +57,16 @@ fn mixed_surface(vertex: VertexOutput, extras: ParticleExtras, is_front: bool, t
     }
     var surface: PbrInput;
 #ifdef SAMPLES_IN_BRANCHES
-    if (traits & IS_BILLBOARD) == 0u {
+    if (traits & IS_BILLBOARD) == 0u && (traits >> PLAIN_SHIFT) == 0u {
         surface = surface_of(turned, extras, is_front);
     }
 #else
     surface = surface_of(turned, extras, is_front);
+#endif
+#ifdef TAKES_PLAIN_MATERIALS
+    if (traits >> PLAIN_SHIFT) != 0u {
+        surface = plain_surface(turned, is_front, traits >> PLAIN_SHIFT);
+    }
 #endif
     if (traits & MAPS_NORMALS) == 0u {
         surface.N = normalize(surface.world_normal);

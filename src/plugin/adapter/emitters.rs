@@ -17,7 +17,7 @@ use bevy::{
     render::{erased_render_asset::ErasedRenderAssets, view::RenderVisibilityRanges},
 };
 
-use super::records::Record;
+use super::records::{Record, as_shaders_read};
 
 /// Finds an entity's `MeshMaterial3d` by reflection. Bevy itself notes only those of visible entities.
 #[derive(SystemParam)]
@@ -118,6 +118,6 @@ impl EmitterRecords<'_> {
             previous_world_from_local: world_from_local.into(),
             flags: flags.bits(),
         };
-        Record::new(&MeshUniform::new(&transforms, 0, slot.into(), None, None, None, Some(tag)))
+        as_shaders_read(&MeshUniform::new(&transforms, 0, slot.into(), None, None, None, Some(tag)))
     }
 }

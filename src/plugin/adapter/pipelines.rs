@@ -27,7 +27,10 @@ use bevy::{
 };
 use wgpu::{BindGroupLayoutEntry, BindingType, VertexFormat, VertexStepMode};
 
-use super::{mixing::mixed_key, phase::MESH_GROUP};
+use super::{
+    mixing::{mixed_key, takes_plain_materials},
+    phase::MESH_GROUP,
+};
 use crate::SortError;
 
 /// What a lane's vertices are made from.
@@ -71,9 +74,10 @@ pub(crate) struct Stages {
     pub mixed: Handle<Shader>,
     pub standard: Handle<Shader>,
     pub billboard: Handle<Shader>,
-    /// What takes the place of the mesh's bind group: for all lanes, for mixed ones, and for billboards.
+    /// What takes the place of the mesh's bind group: for all lanes, two for mixed ones, and for billboards.
     pub buffers: Vec<BindGroupLayoutEntry>,
     pub pool: BindGroupLayoutEntry,
+    pub plain_materials: BindGroupLayoutEntry,
     pub atlas: Vec<BindGroupLayoutEntry>,
 }
 
@@ -89,16 +93,12 @@ pub(crate) struct MaterialPipelines<'w, 's> {
 }
 
 impl MaterialPipelines<'_, '_> {
-    fn view_key(&self, camera: Entity) -> Option<MeshPipelineKey> {
+    pub fn view_key(&self, camera: Entity) -> Option<MeshPipelineKey> {
         self.view_keys.get(&self.cameras.get(camera).ok()?.retained_view_entity).copied()
     }
 
     pub fn has_depth_prepass(&self, camera: Entity) -> bool {
         self.view_key(camera).is_none_or(|key| key.contains(MeshPipelineKey::DEPTH_PREPASS))
-    }
-
-    pub fn inverts_culling(&self, camera: Entity) -> bool {
-        self.view_key(camera).is_some_and(|key| key.contains(MeshPipelineKey::INVERT_CULLING))
     }
 
     /// Whether one of Bevy's own pipelines has a lightmap, and whether it dithers.
@@ -211,6 +211,10 @@ impl MaterialPipelines<'_, '_> {
         let is_mixed = key.form == Form::Mixed;
         let mut entries = stages.buffers.clone();
         entries.extend(is_mixed.then_some(stages.pool));
+        if is_mixed && takes_plain_materials(key.mesh) {
+            entries.push(stages.plain_materials);
+            defs.push("TAKES_PLAIN_MATERIALS".into());
+        }
         if material.is_none() || is_mixed && self.has_room_for_a_texture(&descriptor) {
             entries.extend(&stages.atlas);
             defs.push("TAKES_BILLBOARDS".into());

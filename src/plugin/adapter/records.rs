@@ -14,23 +14,20 @@ use bevy::{
         renderer::RenderDevice,
     },
 };
-use bytemuck::{Pod, Zeroable};
-use encase::ShaderSize;
+use bytemuck::Pod;
+use encase::{ShaderSize, ShaderType, internal::WriteInto};
 
 pub(crate) const RECORD_SIZE: usize = MeshUniform::SHADER_SIZE.get() as usize;
 
 /// A record as the GPU has it.
-#[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
-#[repr(transparent)]
-pub(crate) struct Record([[u32; 4]; RECORD_SIZE / 16]);
+pub(crate) type Record = [[u32; 4]; RECORD_SIZE / 16];
 
-impl Record {
-    pub(super) fn new(uniform: &MeshUniform) -> Self {
-        let mut record = Self::default();
-        let mut bytes = encase::StorageBuffer::new(bytemuck::bytes_of_mut(&mut record));
-        bytes.write(uniform).expect("room for a record");
-        record
-    }
+pub(super) fn as_shaders_read<Bytes: Pod>(value: &(impl ShaderType + WriteInto)) -> Bytes {
+    let mut bytes = Bytes::zeroed();
+    encase::StorageBuffer::new(bytemuck::bytes_of_mut(&mut bytes))
+        .write(value)
+        .expect("room for it");
+    bytes
 }
 
 #[derive(SystemParam)]

@@ -41,7 +41,8 @@ pub(super) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
     particles::finish(render_app);
     render_app.world().resource::<DrawFunctions<Transparent3d>>().write().add(render::DrawSorted);
     render_app.world_mut().register_required_components::<View, ViewDraw>();
-    let start = move |mut commands: Commands| {
+    let start = move |mut commands: Commands, mut materials: ResMut<StandardMaterials>| {
+        materials.forget_device();
         commands.insert_resource(Pipelines::new(&shaders));
         commands.insert_resource(particles::Atlas::new(&shaders));
     };

@@ -6,6 +6,7 @@ use super::strategy::{FEW_CUTS, Scene, Strategy};
 use crate::plugin::{
     engine::{Engine, max_elements},
     lanes::{
+        groups::{Group, GroupSize},
         means::Means,
         meshes::MeshLanes,
         pieces::{Fit, Joined, Owner, Tenants, mixed_brush},
@@ -23,10 +24,13 @@ pub(super) fn pick(
     bevy_items: u32,
     means: &mut Means,
 ) -> Option<Strategy> {
-    meshes.groups.resolve(engine, view.camera, members, means);
     warm_up(engine, members, meshes, tenants, means);
+    let size = |group: &Group| GroupSize {
+        mix: group.mixing.map(|it| tenants.hosts.take_in(it).mix),
+        ..group.size
+    };
     let mut scene = Scene {
-        groups: &Vec::from_iter(meshes.groups.all.iter().map(|group| group.size)),
+        groups: &Vec::from_iter(meshes.groups.all.iter().map(size)),
         bevy_items,
         has_pieces: tenants.has_lanes(),
         fit: tenants.common_fit(),
@@ -61,7 +65,9 @@ fn prepare(
         return Ok(());
     }
     let groups = &meshes.groups;
-    let mixing = groups.all[strategy.groups[0]].mixing.expect("a group that can join");
+    let mixing = tenants
+        .hosts
+        .take_in(groups.all[strategy.groups[0]].mixing.expect("a group that can join"));
     let brush = tenants.lane_to_join(engine, means, mixing)?;
     let mut owners = vec![Owner::default(); groups.kinds.len()];
     for (number, (kind, _)) in (1..).zip(&members.kinds) {

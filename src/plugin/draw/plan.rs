@@ -73,12 +73,13 @@ pub(super) fn plan(
             engine.as_deref_mut(),
             seen,
             (members, phase, within),
-            can_mix,
+            (&mut draw.mixings, can_mix),
             means,
         );
-        let mut tenants = engine
-            .as_deref_mut()
-            .map_or_else(default, |engine| Tenants::new(engine, seen, loose, can_mix, means));
+        let mut tenants = engine.as_deref_mut().map_or_else(default, |engine| {
+            lanes.meshes.groups.resolve(engine, view.camera, members, means);
+            Tenants::new(engine, seen, (loose, &lanes.meshes.groups), can_mix, means)
+        });
         let has_meshes = meshes > 0 || members.left_some;
         if !has_meshes && !tenants.has_lanes() && view.settings.metric == Metric::Depth {
             (*draw, *lanes.meshes, *lanes.pieces, *within, *members) = default();
@@ -217,13 +218,22 @@ pub(super) fn bind(
     mut means: Means,
     assets: PieceAssets,
 ) {
-    if !means.pool.is_empty() || views.iter().any(|it| it.lanes.pieces.is_mixed()) {
+    let any_mixed = views.iter().any(|it| it.lanes.pieces.is_mixed());
+    let plain = any_mixed.then(|| means.brushes.standard.upload_plain(&engine).buffer.clone());
+    if any_mixed || !means.pool.is_empty() {
         means.pool.upload(&engine, &means.assets, &means.inputs);
     }
     for PlannedItem { view, orders, members, mut lanes, mut within, draw, .. } in &mut views {
         let reserved = draw.sequence.reserved;
         lanes.meshes.bind(&engine, &members, (reserved, &draw.sequence.listed), &means);
-        lanes.pieces.bind(&engine, orders, (lanes.meshes.records(), reserved), &means, &assets);
+        lanes.pieces.bind(
+            &engine,
+            orders,
+            (lanes.meshes.records(), reserved),
+            plain.as_ref(),
+            &means,
+            &assets,
+        );
         if let Some(phase) = phases.of(view.camera) {
             within.bind(&mut engine, phase, &means);
         }

@@ -190,7 +190,7 @@ mod tests {
     }
 
     const fn standard(members: u32, recipe: usize, triangles: u64) -> GroupSize {
-        let mix = Some(Mix { recipe, material_group: 0 });
+        let mix = Some(Mix { recipe, material_group: None });
         GroupSize { mix, triangles: members as u64 * triangles, ..group(members, false) }
     }
 

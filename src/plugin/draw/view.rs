@@ -4,7 +4,11 @@ use bevy::{ecs::query::QueryData, prelude::*};
 
 use super::{sequence::Sequence, strategy::Strategy};
 use crate::plugin::lanes::{
-    cuts::Cuts, lane::Lanes, meshes::MeshLanes, pieces::PieceLanes, triangles::SortedWithin,
+    cuts::Cuts,
+    lane::Lanes,
+    meshes::MeshLanes,
+    pieces::PieceLanes,
+    triangles::{HeldMixings, SortedWithin},
 };
 
 #[derive(Component, Default)]
@@ -13,6 +17,7 @@ pub(crate) struct ViewDraw {
     pub(super) strategy: Strategy,
     /// The members that are in no lane, kept so that the others cost nothing.
     pub(super) laneless_ids: Vec<u32>,
+    pub(super) mixings: HeldMixings,
     pub(super) sequence: Sequence,
     /// Whether Bevy's items were sorted in the last frame.
     pub(super) had_items: bool,

@@ -178,6 +178,11 @@ impl<T: Pod + PartialEq> PagedArray<T> {
         }
     }
 
+    #[cfg(feature = "draw")]
+    pub fn forget_device(&mut self) {
+        self.gpu = GpuArray::default();
+    }
+
     fn shrink_to(&mut self, capacity: u32) {
         if self.values.len() > capacity as usize {
             self.values.truncate(capacity as usize);

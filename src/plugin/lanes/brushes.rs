@@ -27,8 +27,8 @@ use crate::{
     },
 };
 
-/// The bindings of a lane: Bevy's records, and as in `bindings.wgsl`, `pool.wgsl` and `atlas.wgsl`.
-pub(super) const BUFFER_BINDINGS: [u32; 7] = [0, 10, 11, 12, 13, 14, 15];
+/// The bindings of a lane: Bevy's records, and as in `bindings.wgsl`, `pool.wgsl`, `standard.wgsl` and `atlas.wgsl`.
+pub(super) const BUFFER_BINDINGS: [u32; 8] = [0, 10, 11, 12, 13, 14, 15, 16];
 pub(super) const ATLAS_BINDINGS: [u32; 2] = [100, 101];
 
 /// Of a texture and its sampler: an image's, or the atlas's.
@@ -54,7 +54,8 @@ pub(crate) struct Brush {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Mix {
     pub recipe: usize,
-    pub material_group: u32,
+    /// `None` for a plain material, until it has a [host](Hosts).
+    pub material_group: Option<u32>,
 }
 
 /// How something is drawn in a mixed lane.
@@ -63,6 +64,27 @@ pub(crate) struct Mixing {
     pub mix: Mix,
     pub material: UntypedAssetId,
     pub traits: Traits,
+}
+
+/// By recipe, the material that plain ones are drawn with: the first that has textures, if any has.
+#[derive(Default)]
+pub(crate) struct Hosts(HashMap<usize, Mixing>);
+
+impl Hosts {
+    pub fn new(mixings: impl Iterator<Item = Mixing>) -> Self {
+        let mut hosts = HashMap::new();
+        for mixing in mixings.filter(|it| it.mix.material_group.is_some()) {
+            hosts.entry(mixing.mix.recipe).or_insert(mixing);
+        }
+        Self(hosts)
+    }
+
+    pub fn take_in(&self, guest: Mixing) -> Mixing {
+        match self.0.get(&guest.mix.recipe).filter(|_| guest.mix.material_group.is_none()) {
+            Some(&host) => Mixing { traits: guest.traits, ..host },
+            None => guest,
+        }
+    }
 }
 
 #[derive(Resource)]
@@ -81,10 +103,12 @@ pub(crate) struct Pipelines {
 
 impl Pipelines {
     pub fn new(shaders: &HashMap<&str, Handle<Shader>>) -> Self {
-        let [buffers @ .., pool] = BUFFER_BINDINGS.map(|binding| {
-            // Only records and styles are read for a fragment.
-            let stages =
-                if binding <= 10 { ShaderStages::VERTEX_FRAGMENT } else { ShaderStages::VERTEX };
+        let [buffers @ .., pool, plain_materials] = BUFFER_BINDINGS.map(|binding| {
+            let stages = match binding {
+                0 | 10 => ShaderStages::VERTEX_FRAGMENT,
+                16 => ShaderStages::FRAGMENT,
+                _ => ShaderStages::VERTEX,
+            };
             storage_buffer_read_only_sized(false, None).build(binding, stages)
         });
         let [vertex, mixed, standard, billboard] = ["vertex", "mixed", "standard", "billboard"]
@@ -97,6 +121,7 @@ impl Pipelines {
                 billboard,
                 buffers: buffers.into(),
                 pool,
+                plain_materials,
                 atlas: atlas_entries(),
             },
             recipes: Vec::new(),
@@ -119,7 +144,7 @@ impl Pipelines {
 pub(crate) struct Brushes<'w, 's> {
     pipelines: ResMut<'w, Pipelines>,
     pub bevy: MaterialPipelines<'w, 's>,
-    standard: Res<'w, StandardMaterials>,
+    pub standard: ResMut<'w, StandardMaterials>,
     assets: MeshAssets<'w>,
     cache: Res<'w, PipelineCache>,
 }
@@ -203,8 +228,9 @@ impl Brushes<'_, '_> {
             Some(id) => Some(self.assets.triangles(id).and(self.assets.mesh(id))?),
             None => None,
         };
-        let traits = self.standard.traits(material, mesh, self.bevy.inverts_culling(camera))?;
+        let traits = self.standard.traits(material, mesh, self.bevy.view_key(camera)?)?;
         let (_, material_group) = self.assets.material_group(material)?;
+        let material_group = (!traits.has_plain_material()).then_some(material_group);
         let (recipe, more) = recipe(self)?;
         Some(Mixing { mix: Mix { recipe, material_group }, material, traits: traits | more })
     }

@@ -64,7 +64,8 @@ impl Groups {
         members: &Members,
         means: &mut Means,
     ) {
-        self.has_changed = members.has_changed || means.assets.have_changed();
+        self.has_changed =
+            self.kinds.is_empty() || members.has_changed || means.assets.have_changed();
         if !self.has_changed {
             return;
         }
@@ -82,13 +83,7 @@ impl Groups {
             let group = *group_of
                 .entry((key, mix, (!shares_meshes).then_some(kind.mesh)))
                 .or_insert_with(|| {
-                    all.push(Group {
-                        kind,
-                        geometry,
-                        mixing,
-                        size: GroupSize { mix, ..default() },
-                        paint: None,
-                    });
+                    all.push(Group { kind, geometry, mixing, size: default(), paint: None });
                     all.len() - 1
                 });
             all[group].size.is_varied |= all[group].geometry != geometry;

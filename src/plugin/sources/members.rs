@@ -82,6 +82,8 @@ pub(crate) struct Members {
     /// By id, the meshes whose triangles are to be sorted, and how many they have. It is decided in
     /// each frame how one is drawn, which may be as a member.
     pub held: BTreeMap<u32, (Queued, u32)>,
+    /// In this frame.
+    pub held_have_changed: bool,
     /// How many there are records for.
     pub room: u32,
 }
@@ -167,13 +169,14 @@ fn take_items(
     let mut inspect = queue.inspector();
     for (view, members) in &mut views {
         let members = members.into_inner();
-        (members.has_changed, members.left_some, members.room) = (false, false, room);
+        (members.has_changed, members.held_have_changed, members.left_some) = default();
+        members.room = room;
         if members.count > 0 || !members.held.is_empty() {
             let released = table.released.iter().map(|(_, id)| id);
             let dequeued = queue.dequeued(view.camera).filter_map(|entity| table.ids.get(entity));
             for id in released.chain(dequeued) {
                 members.remove(*id);
-                members.held.remove(id);
+                members.held_have_changed |= members.held.remove(id).is_some();
             }
         }
         members.by_id.trim(table.length);
@@ -197,6 +200,7 @@ fn take_items(
                 match assets.triangles(queued.kind.mesh) {
                     Some(triangles) => {
                         members.held.insert(id, (queued, triangles));
+ members.held_have_changed = true;
                         return false;
                     }
                     None => warn_once!("`SortTriangles` sorts only lists of triangles. Lines, points and strips, as of {}, are drawn in their own order.", entity.id()),

@@ -49,7 +49,7 @@ pub(super) fn needed_mixes<Lane: PartialEq>(
 
 #[test]
 fn lanes_are_mixed_only_where_that_makes_them_fewer() {
-    let [a, b] = [0, 1].map(|recipe| Mix { recipe, material_group: 0 });
+    let [a, b] = [0, 1].map(|recipe| Mix { recipe, material_group: None });
     let (smoke, embers, glow) =
         ((Fit::Only(a), Some(1)), (Fit::Only(a), Some(2)), (Fit::Only(b), Some(3)));
     let (billboards, splats, leaves) =

@@ -12,7 +12,8 @@ use crate::plugin::{
     adapter::{Form, Traits},
     engine::Engine,
     lanes::{
-        brushes::{Brush, Mix, Mixing},
+        brushes::{Brush, Hosts, Mix, Mixing},
+        groups::Groups,
         means::Means,
         reach::Reaches,
     },
@@ -66,6 +67,7 @@ pub(crate) struct Tenants {
     /// How many more triangles could join.
     pub room: u64,
     pub reaches: Reaches,
+    pub hosts: Hosts,
 }
 
 /// Who is in which lane.
@@ -86,7 +88,7 @@ impl Tenants {
     pub fn new(
         engine: &mut Engine,
         (view, orders): (&View, &ViewOrders),
-        loose: Vec<Loose>,
+        (loose, groups): (Vec<Loose>, &Groups),
         can_mix: bool,
         means: &mut Means,
     ) -> Self {
@@ -104,6 +106,7 @@ impl Tenants {
             bounds.radius = if mesh.pooled.is_posed { f32::MAX } else { bounds.radius };
             tenants.reaches.add(&bounds, None, mesh.bias, view);
         }
+        tenants.find_hosts(groups);
         tenants.fit_into_room(engine, means);
 
         let emitters = tenants.seen().map(|it| (it.fit, Some(it.own_brush)));
@@ -141,16 +144,11 @@ impl Tenants {
             means.counts.is_compiling |= brush == Err(Unready::Compiling);
             let (material, mixing) =
                 (kind.material(), means.brushes.emitter_mixing(view.camera, kind));
-            let fit = if material.is_none() {
-                Fit::Any
-            } else {
-                mixing.map_or(Fit::None, |it| Fit::Only(it.mix))
-            };
             Some(Tenant {
                 own_brush: brush.ok()?,
                 material,
                 mixing,
-                fit,
+                fit: if material.is_none() { Fit::Any } else { Fit::None },
                 particles: 0,
                 owner: default(),
                 triangles: 0,
@@ -174,6 +172,22 @@ impl Tenants {
                 let origin = (!emitter.source.merges()).then_some(emitter.translation);
                 self.reaches.add(&emitter.bounds, origin, emitter.source.bias, view);
             }
+        }
+    }
+
+    fn find_hosts(&mut self, groups: &Groups) {
+        let pieces =
+            self.loose.iter().map(|it| it.mixing).chain(self.seen().filter_map(|it| it.mixing));
+        let largest =
+            groups.all.iter().filter_map(|group| Some((group.size.members, group.mixing?)));
+        let largest = largest
+            .filter(|(_, it)| it.mix.material_group.is_some())
+            .max_by_key(|&(members, _)| members);
+        self.hosts = Hosts::new(pieces.chain(largest.map(|(_, mixing)| mixing)));
+        self.loose.iter_mut().for_each(|loose| loose.mixing = self.hosts.take_in(loose.mixing));
+        for tenant in self.kinds.iter_mut().flatten() {
+            tenant.mixing = tenant.mixing.map(|mixing| self.hosts.take_in(mixing));
+            tenant.fit = tenant.mixing.map_or(tenant.fit, |mixing| Fit::Only(mixing.mix));
         }
     }
 

@@ -134,6 +134,7 @@ impl PieceLanes {
         engine: &Engine,
         orders: &ViewOrders,
         (records, reserved): (Option<&wgpu::Buffer>, u32),
+        plain_materials: Option<&wgpu::Buffer>,
         means: &Means,
         assets: &PieceAssets,
     ) {
@@ -172,6 +173,7 @@ impl PieceLanes {
                         spheres,
                         looks,
                         pool,
+                        plain_materials.expect("a table for a mixed lane"),
                     ]
                 }
                 (mixed, rounds) => {
@@ -276,6 +278,7 @@ impl PieceAssets<'_> {
     }
 
     fn bind(&self, brush: Brush, (buffers, atlas): &Bound) -> BindGroup {
+        let layout = lane_layout(self.cache.get_render_pipeline_descriptor(brush.pipeline));
         let buffers =
             BUFFER_BINDINGS.into_iter().zip(buffers.iter().map(wgpu::Buffer::as_entire_binding));
         let atlas = atlas.iter().flat_map(|(view, sampler)| {
@@ -283,10 +286,10 @@ impl PieceAssets<'_> {
                 .into_iter()
                 .zip([BindingResource::TextureView(view), BindingResource::Sampler(sampler)])
         });
-        let entries = Vec::from_iter(
+        let mut entries = Vec::from_iter(
             buffers.chain(atlas).map(|(binding, resource)| BindGroupEntry { binding, resource }),
         );
-        let layout = lane_layout(self.cache.get_render_pipeline_descriptor(brush.pipeline));
+        entries.retain(|entry| layout.entries.iter().any(|it| it.binding == entry.binding));
         self.device.create_bind_group(
             "gpu_sort lane",
             &self.cache.get_bind_group_layout(layout),

@@ -9,7 +9,7 @@ use bevy::{
 pub(crate) use within::{DrawWithin, SortedWithin};
 
 use super::{
-    brushes::Mix,
+    brushes::{Mix, Mixing},
     means::Means,
     pieces::{Loose, max_triangles, mixed_brush, order::SeenMesh},
 };
@@ -24,6 +24,10 @@ use crate::plugin::{
 
 /// Lanes take turns, which costs draws. Meshes that would need a further one are placed as a whole.
 const MAX_LANES: usize = 8;
+
+/// Of a view's held meshes, in their order. They last until one of those or an asset changes.
+#[derive(Default)]
+pub(crate) struct HeldMixings(Vec<Option<Mixing>>);
 
 /// What becomes of one mesh.
 enum Fate {
@@ -45,20 +49,35 @@ pub(crate) fn decide(
         &mut SortedRenderPhase<Transparent3d>,
         &mut SortedWithin,
     ),
-    can_mix: bool,
+    (mixings, can_mix): (&mut HeldMixings, bool),
     means: &mut Means,
 ) -> Vec<Loose> {
     within.begin_frame();
+    if members.held.is_empty() || members.held_have_changed || means.assets.have_changed() {
+        mixings.0 = Vec::new();
+    }
     if members.held.is_empty() {
         return Vec::new();
     }
     means.cpu_meshes.are_wanted = orders.entities.has_failed;
     engine.take_if(|_| orders.entities.has_failed);
     let ranges = means.table.ranges(&view.layers);
-    let shown =
-        members.held.iter().filter(|(id, _)| means.table.shows(**id, &view.viewpoint, &ranges));
-    let shown = Vec::from_iter(shown.map(|(&id, &(queued, triangles))| (id, queued, triangles)));
-    let sizes = shown.iter().map(|&(id, _, triangles)| {
+    if mixings.0.is_empty() {
+        mixings.0 = members
+            .held
+            .values()
+            .map(|(queued, _)| means.brushes.mesh_mixing(view.camera, queued.kind))
+            .collect();
+    }
+    let shown = members
+        .held
+        .iter()
+        .zip(&mixings.0)
+        .filter(|((id, _), _)| means.table.shows(**id, &view.viewpoint, &ranges));
+    let shown = Vec::from_iter(
+        shown.map(|((&id, &(queued, triangles)), mixing)| (id, queued, triangles, mixing)),
+    );
+    let sizes = shown.iter().map(|&(id, _, triangles, _)| {
         (budget::size_on_screen(&means.table.bounds.get(id), view), triangles)
     });
     let most = engine.as_deref().map_or(u32::MAX / 3, max_triangles);
@@ -66,15 +85,21 @@ pub(crate) fn decide(
 
     let (mut loose, mut lanes) = (Vec::new(), Vec::new());
     let (mut triangles, mut past_budget, mut special) = (0, 0, 0);
-    for ((id, queued, count), is_in_budget) in shown.into_iter().zip(are_in_budget) {
+    for ((id, queued, count, mixing), is_in_budget) in shown.into_iter().zip(are_in_budget) {
         let fate = match &mut engine {
             _ if !is_in_budget => Fate::PastBudget,
             _ if count == 0 => Fate::Authored,
             Some(_) if orders.entities.order.ready().is_none() => Fate::Authored,
-            Some(engine) => {
-                on_gpu(engine, view, (id, &queued), can_mix.then_some(&mut lanes), within, means)
-                    .unwrap_or(Fate::Authored)
-            }
+            Some(engine) => on_gpu(
+                engine,
+                view,
+                (id, &queued),
+                mixing.filter(|_| can_mix),
+                &mut lanes,
+                within,
+                means,
+            )
+            .unwrap_or(Fate::Authored),
             None if within.add_on_cpu(view, &queued, means.table.biases.get(id), means) => {
                 Fate::Within
             }
@@ -106,12 +131,12 @@ fn on_gpu(
     engine: &mut Engine,
     view: &View,
     (id, queued): (u32, &Queued),
-    lanes: Option<&mut Vec<(Mix, Status)>>,
+    mixing: Option<Mixing>,
+    lanes: &mut Vec<(Mix, Status)>,
     within: &mut SortedWithin,
     means: &mut Means,
 ) -> Status<Fate> {
-    let in_lane = lanes.and_then(|lanes| {
-        let mixing = means.brushes.mesh_mixing(view.camera, queued.kind)?;
+    let in_lane = mixing.and_then(|mixing| {
         if lanes.len() < MAX_LANES && lanes.iter().all(|(mix, _)| *mix != mixing.mix) {
             lanes.push((mixing.mix, mixed_brush(engine, means, mixing).map(drop)));
         }
