@@ -115,6 +115,7 @@ pub fn assert_like_reference(
         scene.insert_if(gpu_culled, entity, NoCpuCulling);
         scene.insert_if(is_marked(index), entity, DepthSorted);
     }
+    scene.set_camera(eyes[0]);
     scene.settle();
     for (eye, expected) in eyes.into_iter().zip(expected) {
         scene.set_camera(eye);
