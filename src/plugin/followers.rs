@@ -25,6 +25,8 @@ pub(super) struct Followers<'w, 's, T: Component<Mutability = Mutable>> {
     commands: Commands<'w, 's>,
     extracted: Query<'w, 's, &'static mut T>,
     by_source: Local<'s, EntityHashMap<Link>>,
+    /// As they last came.
+    sources: Local<'s, Vec<(Entity, ArchetypeId)>>,
 }
 
 pub(super) struct Link {
@@ -48,17 +50,29 @@ impl<T: Component<Mutability = Mutable>> Followers<'_, '_, T> {
         changed: impl IntoIterator<Item = Entity>,
         mut extract: impl FnMut(Entity) -> T,
     ) {
-        // A lost device took them.
-        if self.extracted.iter().len() < self.by_source.len() {
-            self.by_source.values_mut().for_each(|link| link.archetype = None);
+        let sources =
+            Vec::from_iter(sources.into_iter().map(|(source, archetype)| (source, archetype.id())));
+        let lost_device = self.extracted.iter().len() < self.by_source.len();
+        if !lost_device && sources == *self.sources {
+            for source in changed {
+                let follower =
+                    self.by_source.get(&source).map(|link| self.extracted.get_mut(link.follower));
+                follower
+                    .into_iter()
+                    .flatten()
+                    .for_each(|mut extracted| *extracted = extract(source));
+            }
+            return;
         }
+        self.by_source.values_mut().filter(|_| lost_device).for_each(|link| link.archetype = None);
         for source in changed {
             self.by_source.entry(source).and_modify(|link| link.archetype = None);
         }
-        for (source, archetype) in sources {
-            self.visit(source, Some(archetype.id()), || extract(source));
+        for &(source, archetype) in &sources {
+            self.visit(source, Some(archetype), || extract(source));
         }
         self.drop_unseen();
+        *self.sources = sources;
     }
 
     fn visit(&mut self, source: Entity, archetype: Option<ArchetypeId>, value: impl FnOnce() -> T) {

@@ -96,6 +96,10 @@ fn record(
     let mut recording = Recording::new(&engine, &mut reusable);
     buffer_sorts.iter().for_each(|sort| sort.record(&mut recording));
     particles.record(&mut recording);
+    // They read the same buffers, which wgpu then tracks once.
+    views
+        .iter()
+        .for_each(|it| it.orders.particles.record_key_functions(&mut recording, &particles));
     for ViewStateItem { orders, .. } in views {
         orders.entities.record(&mut recording, &orders.viewpoint, &table);
         orders.particles.record(&mut recording, &orders.viewpoint, &particles);

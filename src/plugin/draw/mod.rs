@@ -17,7 +17,7 @@ use bevy::{
     platform::collections::HashMap,
     prelude::*,
     render::{
-        GpuResourceAppExt, Render, RenderStartup, RenderSystems,
+        Extract, GpuResourceAppExt, Render, RenderStartup, RenderSystems,
         render_asset::AssetExtractionSystems,
         render_phase::{AddRenderCommand, DrawFunctions},
     },
@@ -46,11 +46,14 @@ pub(super) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
         commands.insert_resource(Pipelines::new(&shaders));
         commands.insert_resource(particles::Atlas::new(&shaders));
     };
+    let materials_changed = |mut events: Extract<MessageReader<AssetEvent<StandardMaterial>>>| {
+        events.read().count() > 0
+    };
     let had_items = |moved: Res<items::MovedMeshes>| moved.items > 0;
     let sorts_on_cpu =
         |engine: Option<Res<Engine>>, meshes: Res<CpuMeshes>| engine.is_none() || meshes.are_wanted;
     let extract = (
-        extract_standard_materials,
+        extract_standard_materials.run_if(materials_changed),
         items::extract_moved.run_if(had_items),
         cpu_meshes::extract.run_if(sorts_on_cpu).before(AssetExtractionSystems),
     );

@@ -76,9 +76,10 @@ pub(super) fn plan(
             (&mut draw.mixings, can_mix),
             means,
         );
+        let has_cutters = members.count > 0 || !phase.items.is_empty();
         let mut tenants = engine.as_deref_mut().map_or_else(default, |engine| {
             lanes.meshes.groups.resolve(engine, view.camera, members, means);
-            Tenants::new(engine, seen, (loose, &lanes.meshes.groups), can_mix, means)
+            Tenants::new(engine, seen, (loose, &lanes.meshes.groups), can_mix, has_cutters, means)
         });
         let has_meshes = meshes > 0 || members.left_some;
         if !has_meshes && !tenants.has_lanes() && view.settings.metric == Metric::Depth {

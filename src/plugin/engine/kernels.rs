@@ -225,7 +225,7 @@ impl Engine {
         names.into_iter().try_for_each(|name| self.require(name))
     }
 
-    pub(super) fn required(&self, name: KernelName) -> &Kernel {
+    pub fn required(&self, name: KernelName) -> &Kernel {
         self.kernels.get(&name).expect("a kernel that was required")
     }
 

@@ -37,37 +37,68 @@ impl Reusable {
 #[derive(Default)]
 struct BindGroups(HashMap<u64, Bound>);
 
+type Range = (wgpu::Buffer, u64, Option<wgpu::BufferSize>);
+
+/// Buffers that a dispatch binds frame after frame. Finding its bind group does not go through them.
+#[derive(Clone, Default)]
+pub(crate) struct Lasting {
+    hash: u64,
+    buffers: Arc<[(&'static str, Range)]>,
+}
+
+impl Lasting {
+    pub fn new(buffers: impl Iterator<Item = (&'static str, Range)>) -> Self {
+        let buffers = Arc::from_iter(buffers);
+        Self { hash: FixedHasher.hash_one(&buffers), buffers }
+    }
+}
+
 struct Bound {
     pipeline: wgpu::ComputePipeline,
-    ranges: Vec<(wgpu::Buffer, u64, Option<wgpu::BufferSize>)>,
+    ranges: Vec<Range>,
+    lasting: Lasting,
     bind_group: wgpu::BindGroup,
     is_used: bool,
 }
 
 impl BindGroups {
-    /// Finding one allocates and clones nothing, since a frame may have hundreds.
+    /// Finding one allocates nothing, since a frame may have hundreds.
     fn get(
         &mut self,
         device: &wgpu::Device,
         kernel: &Kernel,
         buffers: &[(&str, BufferBinding)],
+        lasting: &Lasting,
     ) -> &wgpu::BindGroup {
         let ranges = || buffers.iter().map(|(_, it)| (it.buffer, it.offset, it.size));
         let mut hasher = FixedHasher.build_hasher();
-        kernel.pipeline.hash(&mut hasher);
+        (&kernel.pipeline, lasting.hash).hash(&mut hasher);
         ranges().for_each(|range| range.hash(&mut hasher));
-        let bind = || Bound {
-            pipeline: kernel.pipeline.clone(),
-            ranges: ranges().map(|(buffer, offset, size)| (buffer.clone(), offset, size)).collect(),
-            bind_group: kernel.bind(device, buffers),
-            is_used: true,
+        let bind = || {
+            let more = lasting.buffers.iter().map(|&(name, (ref buffer, offset, size))| {
+                (name, BufferBinding { buffer, offset, size })
+            });
+            Bound {
+                pipeline: kernel.pipeline.clone(),
+                ranges: ranges()
+                    .map(|(buffer, offset, size)| (buffer.clone(), offset, size))
+                    .collect(),
+                lasting: lasting.clone(),
+                bind_group: kernel
+                    .bind(device, &Vec::from_iter(buffers.iter().cloned().chain(more))),
+                is_used: true,
+            }
         };
         let bound = self.0.entry(hasher.finish()).or_insert_with(bind);
         let known = bound.ranges.iter().map(|(buffer, offset, size)| (buffer, *offset, *size));
-        if bound.pipeline != kernel.pipeline || !known.eq(ranges()) {
+        let (before, now) = (&bound.lasting.buffers, &lasting.buffers);
+        if bound.pipeline != kernel.pipeline
+            || !known.eq(ranges())
+            || !Arc::ptr_eq(before, now) && before != now
+        {
             *bound = bind();
         }
-        bound.is_used = true;
+        (bound.lasting, bound.is_used) = (lasting.clone(), true);
         &bound.bind_group
     }
 }
@@ -94,7 +125,7 @@ impl<'a> Recording<'a> {
 
     /// Runs a kernel that was required, on at least this many threads.
     pub fn dispatch(&mut self, name: KernelName, buffers: &[(&str, BufferBinding)], threads: u32) {
-        self.dispatch_kernel(self.engine.required(name), buffers, threads);
+        self.dispatch_kernel(self.engine.required(name), buffers, &default(), threads);
     }
 
     /// More workgroups than one dimension allows continue in the second.
@@ -102,10 +133,11 @@ impl<'a> Recording<'a> {
         &mut self,
         kernel: &'a Kernel,
         buffers: &[(&str, BufferBinding)],
+        lasting: &Lasting,
         threads: u32,
     ) {
         let bind_group =
-            self.reusable.bind_groups.get(&self.engine.device, kernel, buffers).clone();
+            self.reusable.bind_groups.get(&self.engine.device, kernel, buffers, lasting).clone();
         let workgroups = threads.div_ceil(SHAPE.threads);
         let rows =
             workgroups.div_ceil(self.engine.limits.max_compute_workgroups_per_dimension).max(1);

@@ -69,10 +69,10 @@ impl Reaches {
 
     /// For what lies within `bounds`. It is sorted by points within them too, unless there is an `origin`.
     pub fn add(&mut self, bounds: &Bounds, origin: Option<Vec3>, bias: f32, view: &View) {
-        if self.are_everywhere()
-            || bounds.radius == f32::MAX
-            || matches!(view.projection, Some(Projection::Custom(_)))
-        {
+        if self.are_everywhere() {
+            return;
+        }
+        if bounds.radius == f32::MAX || matches!(view.projection, Some(Projection::Custom(_))) {
             *self = Self::everywhere();
             return;
         }

@@ -77,6 +77,17 @@ impl ViewParticles {
         with_own_keys.unwrap_or(Ok(()))
     }
 
+    /// Before [`record`](Self::record).
+    pub fn record_key_functions<'a>(
+        &'a self,
+        recording: &mut Recording<'a>,
+        particles: &'a Particles,
+    ) {
+        if self.own_key_order.ready().is_some() {
+            self.custom_keys.record(recording, particles);
+        }
+    }
+
     pub fn record<'a>(
         &'a self,
         recording: &mut Recording<'a>,
@@ -94,7 +105,6 @@ impl ViewParticles {
         };
         let own_key_order = self.own_key_order.ready();
         if let Some(order) = own_key_order {
-            self.custom_keys.record(recording, particles);
             let own =
                 [("looks", particles.looks.binding()), ("custom_keys", self.custom_keys.binding())];
             order.record(recording, || [shared(), own.into()].concat());

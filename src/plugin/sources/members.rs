@@ -37,6 +37,9 @@ pub(crate) fn finish(render_app: &mut SubApp) {
                 !it.released.is_empty() || !Arc::ptr_eq(&known.0, &marks.with_triangles)
             })
         };
+    let in_use = |table: Res<EntityTable>, views: Query<(), With<View>>| {
+        !views.is_empty() && (table.length > 0 || !table.released.is_empty())
+    };
     let give_back = give_back.run_if(has_news).after(extract_entities);
     let show_to_new_views = show_to_new_views
         .run_if(any_match_filter::<Added<RenderVisibleEntities>>)
@@ -48,10 +51,7 @@ pub(crate) fn finish(render_app: &mut SubApp) {
         .init_resource::<WithTriangles>()
         .add_systems(ExtractSchedule, give_back.in_set(DirtySpecializationSystems::CheckForChanges))
         .add_systems(Render, show_to_new_views.in_set(RenderSystems::PrepareMeshes))
-        .add_systems(
-            Render,
-            take_items.run_if(any_with_component::<View>).in_set(RenderSystems::QueueSweep),
-        );
+        .add_systems(Render, take_items.run_if(in_use).in_set(RenderSystems::QueueSweep));
 }
 
 /// The meshes that a `SortTriangles` reaches, by their entities in the main world.

@@ -90,18 +90,23 @@ impl Tenants {
         (view, orders): (&View, &ViewOrders),
         (loose, groups): (Vec<Loose>, &Groups),
         can_mix: bool,
+        has_cutters: bool,
         means: &mut Means,
     ) -> Self {
         let loose_triangles: u32 = loose.iter().map(|it| it.mesh.pooled.triangles).sum();
         let room =
             MAX_JOINED_TRIANGLES.min(max_triangles(engine).saturating_sub(loose_triangles).into());
         let mut tenants = Self { loose, room: room * u64::from(can_mix), ..default() };
+        if !has_cutters {
+            // Nothing will ask.
+            tenants.reaches = Reaches::everywhere();
+        }
         tenants.find_kinds(view, means);
         let has_kernels = tenants.kinds.is_empty() || Rounds::require(engine).is_ok();
         if has_kernels && orders.particles.order.ready().is_some() {
             tenants.count_particles(view, orders, means);
         }
-        for &Loose { id, mesh, .. } in &tenants.loose {
+        for &Loose { id, mesh, .. } in tenants.loose.iter().filter(|_| has_cutters) {
             let mut bounds = means.table.bounds.get(id);
             bounds.radius = if mesh.pooled.is_posed { f32::MAX } else { bounds.radius };
             tenants.reaches.add(&bounds, None, mesh.bias, view);

@@ -8,7 +8,7 @@ use wgpu::{Buffer, BufferBinding, BufferSize};
 use super::layout::GpuEmitter;
 use crate::{
     gpu::compile::Kernel,
-    plugin::engine::{Buffers, Engine, KernelName, Mirror, PagedArray, Recording, SHAPE},
+    plugin::engine::{Buffers, Engine, KernelName, Lasting, Mirror, PagedArray, Recording, SHAPE},
 };
 
 /// As in `batch.wgsl`. All but the first few need `MANY_INPUTS`.
@@ -69,6 +69,7 @@ pub(super) struct Seat {
 struct Batch {
     key_function: Option<Arc<Kernel>>,
     inputs: Vec<Input>,
+    bound: Lasting,
     rows: Range<u32>,
     workgroups: u32,
 }
@@ -144,6 +145,11 @@ impl Batches {
         for (batch, range) in self.all.iter_mut().zip(ranges.chunks_mut(stride)) {
             batch.rows = end..end + batch.rows.end;
             end = batch.rows.end;
+            // Those that it has no use for must be bound too.
+            let inputs = batch.inputs.iter().cycle().take(max_inputs(engine));
+            batch.bound = Lasting::new(
+                INPUT_NAMES.into_iter().zip(inputs.map(|it| (it.buffer.clone(), 0, it.size))),
+            );
             range[..2].copy_from_slice(&[batch.rows.start, end]);
         }
         self.ranges.set_slice(engine, &ranges);
@@ -166,6 +172,7 @@ impl Batches {
         mut buffers: Buffers<'a>,
     ) {
         let engine = recording.engine;
+        let gather = engine.required(gather_kernel(engine));
         buffers.push(("emitters", self.rows.binding()));
         let shared = buffers.len();
         let batches = (0..).zip(&self.all);
@@ -173,19 +180,13 @@ impl Batches {
             let (offset, size) = (index * range_stride(engine), BufferSize::new(16));
             buffers.truncate(shared);
             buffers.push(("batch", BufferBinding { offset, size, ..self.ranges.binding() }));
-            // Those that it has no use for must be bound too.
-            let inputs = batch.inputs.iter().cycle().take(max_inputs(engine));
-            let bindings = inputs.map(|Input { buffer, size }| BufferBinding {
-                buffer,
-                offset: 0,
-                size: *size,
-            });
-            buffers.extend(INPUT_NAMES.into_iter().zip(bindings));
-            let threads = batch.workgroups * SHAPE.threads;
-            match &batch.key_function {
-                Some(kernel) => recording.dispatch_kernel(kernel, &buffers, threads),
-                None => recording.dispatch(gather_kernel(engine), &buffers, threads),
-            }
+            let kernel = batch.key_function.as_deref().unwrap_or(gather);
+            recording.dispatch_kernel(
+                kernel,
+                &buffers,
+                &batch.bound,
+                batch.workgroups * SHAPE.threads,
+            );
         }
     }
 }
