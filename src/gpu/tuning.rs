@@ -2,8 +2,6 @@
 //!
 //! This module is public for the crate's benchmarks and tests, and is no stable interface.
 
-use std::hash::{BuildHasher, RandomState};
-
 /// Threads in a workgroup, and elements for each thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
@@ -163,8 +161,16 @@ const fn segmented(
     SegmentedTuning { up_to: 1 << log_capacity, level, max_leaves, finish }
 }
 
+#[cfg(not(all(target_family = "wasm", target_os = "unknown")))]
 fn random_seed() -> u32 {
+    use std::hash::{BuildHasher, RandomState};
     RandomState::new().hash_one(0) as u32
+}
+
+/// In a browser, the standard library has no randomness.
+#[cfg(all(target_family = "wasm", target_os = "unknown"))]
+fn random_seed() -> u32 {
+    (js_sys::Math::random() * f64::from(u32::MAX)) as u32
 }
 
 impl Tuning {

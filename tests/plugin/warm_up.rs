@@ -5,11 +5,22 @@ use bevy_gpu_sort::{GpuSortDiagnostics, NoOrder, prelude::*};
 
 use crate::scene::{BLUE, GREEN, RED, Scene, billboards, glass, puff, source};
 
+const KEY: Handle<Shader> = bevy::asset::uuid_handle!("0c1f7a52-6f0b-4d55-9a53-2f7f6c1d9e10");
+
 #[test]
 fn after_a_hidden_emitter_the_first_effect_is_drawn_in_the_frame_of_its_spawning() {
     let by_age = |source: ParticleSource| source.sort_by(ParticleKey::Field(0), Order::Ascending);
-    for key in [std::convert::identity, by_age] {
+    let by_function =
+        |source: ParticleSource| source.sort_by(ParticleKey::Function(KEY), Order::Ascending);
+    for key in [std::convert::identity, by_age, by_function] {
         let mut scene = Scene::with(true, default(), |_| ());
+        let wgsl = "struct Element { age: f32, rest: array<f32, 9> }
+            fn key(e: Element, view: SortView) -> SortKey { return SortKey(e.age, true); }";
+        scene
+            .world_mut()
+            .resource_mut::<Assets<Shader>>()
+            .insert(&KEY, Shader::from_wgsl(wgsl, "key.wgsl"))
+            .unwrap();
         scene.marked(9.0, glass(BLUE));
         let mut puffs = vec![puff(-5.0, RED); 20_000];
         puffs[..2].copy_from_slice(&[puff(3.0, GREEN), puff(2.0, RED)]);
