@@ -66,6 +66,7 @@ compile_hlsl() {
     set_up_windows
     rm -rf "$windows/hlsl"
     HLSL=$windows/hlsl "$(built --release --lib)" --ignored write_hlsl >/dev/null
+    [ "$1" = fxc ] || HLSL=$windows/hlsl "$(built --release --test plugin)" render_shaders:: >/dev/null
     x86_64-w64-mingw32-gcc -O -Wall scripts/devices/compile_hlsl.c -o "$windows/compile_hlsl.exe"
     in_wine compile_hlsl.exe "$1" "$windows/hlsl/$1"/*.hlsl
 }

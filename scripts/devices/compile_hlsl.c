@@ -5,6 +5,8 @@
 #define COBJMACROS
 #include <d3dcompiler.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <windows.h>
 
 // What is needed of dxcapi.h, which MinGW lacks. An IDxcBlob is laid out as an ID3DBlob.
@@ -34,7 +36,13 @@ static void *load(const char *library, const char *function) {
 
 static HRESULT dxc(const char *text, size_t size, ID3DBlob **errors) {
     HRESULT (*create)(REFCLSID, REFIID, DxcCompiler **) = load("dxcompiler.dll", "DxcCreateInstance");
-    LPCWSTR arguments[] = {L"-E", L"main", L"-T", L"cs_6_0", L"-HV", L"2018", L"-no-warnings", L"-Ges"};
+    // The first line of a shader that draws names its stage and its entry point.
+    WCHAR profile[] = L"cs_6_0", entry[64] = L"main";
+    if (!strncmp(text, "// vs ", 6) || !strncmp(text, "// ps ", 6)) {
+        profile[0] = text[3];
+        entry[mbstowcs(entry, text + 6, strcspn(text + 6, " "))] = 0;
+    }
+    LPCWSTR arguments[] = {L"-E", entry, L"-T", profile, L"-HV", L"2018", L"-no-warnings", L"-Ges"};
     DxcCompiler *compiler;
     DxcResult *result;
     HRESULT status = create(&COMPILER_CLASS, &COMPILER, &compiler);

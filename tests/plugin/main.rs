@@ -27,6 +27,7 @@ mod particles;
 mod point_sets;
 mod random_lives;
 mod random_scenes;
+mod render_shaders;
 mod saving;
 mod scene;
 mod schedules;

@@ -238,12 +238,15 @@ impl Scene {
 
     /// Runs frames until nothing is compiling.
     pub fn settle_frame(&mut self) -> Frame {
+        let can_compute =
+            headless::gpu(self.world()).device.limits().max_compute_workgroup_size_x > 0;
         let mut calm_frames = 0;
         for _ in 0..20_000 {
             let frame = self.frame();
             let is_waiting =
                 |view: &View| [&view.entities, &view.particles].contains(&&Err(NoOrder::NotReady));
-            let kernels_wait = frame.views.values().any(is_waiting) || self.kernels_compiling() > 0;
+            let kernels_wait =
+                can_compute && frame.views.values().any(is_waiting) || self.kernels_compiling() > 0;
             calm_frames = if frame.is_compiling || kernels_wait { 0 } else { calm_frames + 1 };
             if calm_frames == if self.as_shipped { 5 } else { 3 } {
                 return frame;

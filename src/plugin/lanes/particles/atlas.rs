@@ -165,7 +165,7 @@ fn copier(shader: &Handle<Shader>) -> RenderPipelineDescriptor {
     let buffers =
         vec![VertexBufferLayout::from_vertex_formats(wgpu::VertexStepMode::Instance, levels)];
     RenderPipelineDescriptor {
-        label: Some("billboard textures".into()),
+        label: Some("gpu_sort billboard textures".into()),
         layout: vec![layout()],
         vertex: VertexState { shader: shader.clone(), buffers, ..default() },
         primitive: wgpu::PrimitiveState {
