@@ -33,6 +33,7 @@ pub use plugin::{
     schedule::GpuSortSystems,
     sources::{
         cameras::{DrawBudget, SortCamera, TriangleBudget},
+        control::{SortBias, SortGroup, SortPoint},
         ids::SortId,
         marks::{DepthSorted, SortTriangles},
         particles::{
@@ -48,7 +49,8 @@ pub mod prelude {
     pub use crate::{
         BillboardBlend, Billboards, BufferSort, CellSize, DepthSorted, DrawBudget, Facing,
         GpuSortPlugin, GpuSortSystems, GridAxes, Metric, Nearby, NearbyPlugin, Order, ParticleKey,
-        ParticleLook, ParticleSource, SortCamera, SortErrors, SortOrigin, SortSpec, SortTriangles,
-        SortedEntities, SortedIndices, SpatialGrid, SpatialGrids, TriangleBudget,
+        ParticleLook, ParticleSource, SortBias, SortCamera, SortErrors, SortGroup, SortOrigin,
+        SortPoint, SortSpec, SortTriangles, SortedEntities, SortedIndices, SpatialGrid,
+        SpatialGrids, TriangleBudget,
     };
 }

@@ -164,7 +164,7 @@ fn swapped_fields_are_noticed() {
 }
 
 /// The size of a struct in plain WGSL, and its members' offsets.
-#[cfg(feature = "draw")]
+#[cfg(feature = "any_draw")]
 pub(crate) fn layout_of(name: &str, wgsl: &str) -> (usize, Vec<usize>) {
     let module = wgpu::naga::front::wgsl::parse_str(wgsl).unwrap();
     let (_, ty) = module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some(name)).unwrap();

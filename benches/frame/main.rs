@@ -1,6 +1,7 @@
 //! Times whole frames of a headless app. docs/performance.md has the method.
 
 mod buffers;
+mod controls;
 mod first_frames;
 mod gameplay;
 #[path = "../../tests/support/gpu.rs"]
@@ -11,6 +12,7 @@ mod looks;
 mod meshes;
 mod particles;
 mod probe;
+mod sprites;
 #[expect(dead_code, reason = "Bevy makes the device here, and its graph writes the timestamps")]
 #[path = "../../tests/support/timer.rs"]
 mod timer;
@@ -24,7 +26,7 @@ use crate::probe::Measurement;
 /// Times whole frames, and prints tab-separated rows in milliseconds.
 #[derive(argh::FromArgs)]
 struct Args {
-    /// comma-separated: meshes, gpu-culled, mixes (or its parts: groups, among-particles, no-multi-draw), triangles, particles (or just one-emitter), looks, buffers, gameplay, origins, first-frames (default: all)
+    /// comma-separated: meshes, gpu-culled, mixes (or its parts: groups, among-particles, no-multi-draw), triangles, particles (or just one-emitter), looks, controls, sprites, buffers, gameplay, origins, first-frames (default: all)
     #[argh(option)]
     scenes: Option<String>,
     /// comma-separated counts of entities or particles, ascending
@@ -54,7 +56,7 @@ fn main() {
         .scenes
         .as_deref()
         .unwrap_or(
-            "meshes,gpu-culled,mixes,triangles,particles,looks,buffers,gameplay,origins,first-frames",
+            "meshes,gpu-culled,mixes,triangles,particles,looks,controls,sprites,buffers,gameplay,origins,first-frames",
         )
         .replace("mixes", "groups,among-particles,no-multi-draw")
         .split(',')
@@ -69,6 +71,8 @@ fn main() {
             "particles" => particles::run(&sizes),
             "one-emitter" => particles::one_emitter(at_most(1_000_000)),
             "looks" => looks::run(),
+            "controls" => controls::run(at_most(100_000)),
+            "sprites" => sprites::run(&sizes),
             "buffers" => buffers::run(&sizes),
             "gameplay" => gameplay::run(&sizes),
             "origins" => gameplay::many_origins(&sizes),

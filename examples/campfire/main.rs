@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod motion;
+#[path = "../common/textures.rs"]
 mod textures;
 
 use std::{f32::consts::TAU, mem::offset_of, path::PathBuf};

@@ -11,6 +11,8 @@ use bevy::{
     },
 };
 
+#[cfg(feature = "draw_2d")]
+use super::draw::in_2d::FlatLane;
 use super::{
     buffer_sort::GpuBufferSort,
     diagnostics::{Counts, GpuSortDiagnostics},
@@ -29,7 +31,7 @@ use super::{
 };
 #[cfg(feature = "draw")]
 use super::{
-    draw::ViewDraw,
+    draw::in_3d::ViewDraw,
     lanes::{meshes::MeshLanes, pieces::PieceLanes, triangles::SortedWithin},
     sources::{members::Members, pool::Pool},
 };
@@ -91,6 +93,7 @@ fn record(
     (table, particles): (Res<EntityTable>, Res<Particles>),
     (buffer_sorts, views, origins): (Query<&GpuBufferSort>, Query<ViewState>, Query<&GpuOrigin>),
     #[cfg(feature = "draw")] pool: Option<Res<Pool>>,
+    #[cfg(feature = "draw_2d")] flat_lanes: Query<(&FlatLane, &ViewOrders)>,
     mut context: RenderContext,
 ) {
     let mut recording = Recording::new(&engine, &mut reusable);
@@ -109,6 +112,8 @@ fn record(
         pool.record(&mut recording);
         views.iter().for_each(|view| record_drawing(&mut recording, view, (&particles, pool)));
     }
+    #[cfg(feature = "draw_2d")]
+    flat_lanes.iter().for_each(|(lane, orders)| lane.record(&mut recording, orders));
     origins.iter().for_each(|origin| origin.record(&mut recording, &table));
     if recording.is_empty() {
         return;

@@ -5,7 +5,8 @@
 mod adapter;
 pub(crate) mod buffer_sort;
 pub(crate) mod diagnostics;
-#[cfg(feature = "draw")]
+#[cfg(feature = "any_draw")]
+#[cfg_attr(not(feature = "draw"), expect(dead_code, reason = "2D needs less of it"))]
 mod draw;
 pub(crate) mod engine;
 pub(crate) mod errors;
@@ -14,7 +15,8 @@ mod frame;
 pub(crate) mod gameplay;
 pub(crate) mod grids;
 mod keyed_id;
-#[cfg(feature = "draw")]
+#[cfg(feature = "any_draw")]
+#[cfg_attr(not(feature = "draw"), expect(dead_code, reason = "2D needs less of it"))]
 mod lanes;
 mod lists;
 mod lives;
@@ -22,6 +24,9 @@ mod mailbox;
 mod misplaced;
 pub(crate) mod nearby;
 pub(crate) mod orders;
+#[cfg(feature = "any_draw")]
+#[cfg_attr(not(feature = "draw"), expect(dead_code, reason = "2D needs less of it"))]
+mod paint;
 pub(crate) mod ruler;
 pub(crate) mod schedule;
 mod search;
@@ -32,6 +37,7 @@ use std::ops::Range;
 
 use bevy::{
     core_pipeline::schedule::camera_driver,
+    platform::collections::HashMap,
     prelude::*,
     reflect::{ReflectDeserialize, ReflectSerialize},
     render::{
@@ -40,14 +46,17 @@ use bevy::{
     },
 };
 
-use self::schedule::{GpuSortSystems, Prepare};
+use self::{
+    misplaced::Drawn,
+    schedule::{GpuSortSystems, Prepare},
+};
 use crate::{
     gpu::unroll::unroll,
     shaders::{self, ShaderFile},
 };
 
 /// Sorts [`DepthSorted`](crate::DepthSorted) entities and [`ParticleSource`](crate::ParticleSource)s
-/// for each 3D camera, every frame.
+/// for each camera, every frame.
 #[derive(Clone, Debug, Default)]
 pub struct GpuSortPlugin {
     /// Draws every blended mesh in sorted order, as if it had [`DepthSorted`](crate::DepthSorted).
@@ -61,10 +70,14 @@ impl Plugin for GpuSortPlugin {
             .register_type::<sources::cameras::SortCamera>()
             .register_type::<sources::particles::ParticleSource>()
             .register_type::<sources::particles::Billboards>()
+            .register_type::<sources::particles::BillboardBlend>()
             .register_type::<sources::particles::ParticleLook>()
             .register_type::<sources::cameras::DrawBudget>()
             .register_type::<sources::cameras::TriangleBudget>()
             .register_type::<sources::marks::SortTriangles>()
+            .register_type::<sources::control::SortPoint>()
+            .register_type::<sources::control::SortBias>()
+            .register_type::<sources::control::SortGroup>()
             .register_type::<gameplay::SortOrigin>()
             .register_type::<grids::SpatialGrid>()
             .register_type::<buffer_sort::BufferSort>()
@@ -80,7 +93,7 @@ impl Plugin for GpuSortPlugin {
     fn finish(&self, app: &mut App) {
         let Some(render_app) = app.get_sub_app_mut(RenderApp) else {
             frame::warn_of_no_gpu("there is no render app");
-            return misplaced::finish(app, true);
+            return misplaced::finish(app, Drawn { in_3d: true, in_2d: true });
         };
         let graph = {
             use GpuSortSystems::*;
@@ -88,49 +101,82 @@ impl Plugin for GpuSortPlugin {
         };
         let steps = {
             use Prepare::*;
-            (Entities, Particles, BufferSorts, Grids, Origins, Views, Lanes, Draws, Publish).chain()
+            (
+                Entities,
+                Particles,
+                BufferSorts,
+                Grids,
+                Origins,
+                Views,
+                Lanes,
+                Draws,
+                FlatDraws,
+                Publish,
+            )
+                .chain()
         };
         render_app
             .configure_sets(RenderGraph, graph.in_set(RenderGraphSystems::Render))
             .configure_sets(Render, steps.in_set(RenderSystems::PrepareResources));
         sources::cameras::finish(render_app);
+        sources::sort_groups::finish(render_app);
         sources::particles::finish(render_app);
         orders::finish(render_app);
         orders::sorted_indices::finish(render_app);
         grids::finish(render_app);
-        sources::table::finish(app);
+        sources::table::finish::<
+            Or<(With<Camera3d>, With<gameplay::SortOrigin>, With<grids::SpatialGrid>)>,
+        >(app);
         gameplay::finish(app);
         buffer_sort::finish(app);
         frame::finish(app);
-        let library = shaders::library().map(|file| add_shader(app, file)).collect();
-        app.insert_resource(ShaderLibrary(library));
+        add_shaders(app, shaders::library());
         let draws = finish_drawing(app);
         misplaced::finish(app, draws);
     }
 }
 
-/// Returns whether the app has what drawing needs.
-#[cfg(feature = "draw")]
-fn finish_drawing(app: &mut App) -> bool {
-    let draws = app.is_plugin_added::<bevy::pbr::PbrPlugin>();
-    if draws {
-        let shaders =
-            shaders::plugin::RENDER.iter().map(|file| (file.path, add_shader(app, file))).collect();
+#[cfg(feature = "any_draw")]
+fn finish_drawing(app: &mut App) -> Drawn {
+    let mut draws = Drawn::default();
+    let shared = add_shaders(app, shaders::plugin::RENDER);
+    lanes::particles::finish(app.sub_app_mut(RenderApp), shared);
+    #[cfg(feature = "draw")]
+    if app.is_plugin_added::<bevy::pbr::PbrPlugin>() {
+        let shaders = add_shaders(app, shaders::plugin::RENDER_3D);
         sources::members::finish(app.sub_app_mut(RenderApp));
-        draw::finish(app.sub_app_mut(RenderApp), shaders);
+        draw::in_3d::finish(app.sub_app_mut(RenderApp), shaders);
+        draws.in_3d = true;
+    }
+    #[cfg(feature = "draw_2d")]
+    if app.is_plugin_added::<bevy::sprite_render::SpriteRenderPlugin>() {
+        let shaders = add_shaders(app, shaders::plugin::RENDER_2D);
+        draw::in_2d::finish(app.sub_app_mut(RenderApp), shaders);
+        draws.in_2d = true;
     }
     draws
 }
 
-#[cfg(not(feature = "draw"))]
-fn finish_drawing(_: &mut App) -> bool {
-    false
+#[cfg(not(feature = "any_draw"))]
+fn finish_drawing(_: &mut App) -> Drawn {
+    default()
 }
 
-#[derive(Resource)]
-struct ShaderLibrary(#[expect(dead_code, reason = "keeps the shaders loaded")] Vec<Handle<Shader>>);
+/// Keeps the shaders loaded.
+#[derive(Resource, Default)]
+struct ShaderLibrary(Vec<Handle<Shader>>);
 
-fn add_shader(app: &mut App, file: &ShaderFile) -> Handle<Shader> {
-    let shader = Shader::from_wgsl(unroll(file.source), format!("bevy_gpu_sort/{}", file.path));
-    app.world_mut().resource_mut::<Assets<Shader>>().add(shader)
+/// Returns them by their paths.
+fn add_shaders(
+    app: &mut App,
+    files: impl IntoIterator<Item = &'static ShaderFile>,
+) -> HashMap<&'static str, Handle<Shader>> {
+    let world = app.world_mut();
+    let add = |file: &ShaderFile| {
+        let shader = Shader::from_wgsl(unroll(file.source), format!("bevy_gpu_sort/{}", file.path));
+        let handle = world.resource_mut::<Assets<Shader>>().add(shader);
+        world.get_resource_or_init::<ShaderLibrary>().0.push(handle.clone());
+        (file.path, handle)
+    };
+    files.into_iter().map(add).collect()
 }

@@ -8,6 +8,11 @@ use encase::ShaderType;
 
 use crate::{Order, SortError, key::Encoding};
 
+/// As in `view.wgsl`. No depth has a key below the first.
+pub(crate) const PINNED_BACK: u32 = 0x0040_0000;
+const PINNED_FRONT: u32 = 0xff80_0000;
+const PINNED_SHIFT: u32 = 10;
+
 /// How far a point is from a viewer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Reflect)]
 #[reflect(Default, Clone)]
@@ -20,7 +25,8 @@ pub enum Metric {
     /// In a straight line, which does not change as the viewer turns. An orthographic camera has no
     /// point to measure from, and uses [`Depth`](Self::Depth).
     Distance,
-    /// Along this direction in world space, from the viewer.
+    /// Along this direction in world space, from the viewer. For a 2D camera, z stays the layer, and this
+    /// orders what is marked within each: `Dir3::Y` draws what is lower on the screen in front.
     Axis(Dir3),
 }
 
@@ -78,15 +84,20 @@ impl Ruler {
     }
 
     /// The most that a measure changes over a unit of length.
-    #[cfg(feature = "draw")]
+    #[cfg(feature = "any_draw")]
     pub fn steepness(&self) -> f32 {
         if self.radial == 0 { self.direction.length() } else { 1.0 }
     }
 
-    /// Ascends from back to front. A positive bias moves a point towards the viewer.
+    /// Ascends from back to front. A positive bias moves a point towards the viewer, and an infinite one pins it.
     #[inline]
     pub fn depth_key(&self, offset: Vec3, bias: f32) -> u32 {
-        (self.measure(offset) - bias).encode(Order::Descending)
+        let key = |bias: f32| -> u32 { (self.measure(offset) - bias).encode(Order::Descending) };
+        match bias {
+            f32::INFINITY => PINNED_FRONT + (key(0.0) >> PINNED_SHIFT),
+            f32::NEG_INFINITY => PINNED_BACK + (key(0.0) >> PINNED_SHIFT),
+            _ => key(bias),
+        }
     }
 }
 

@@ -37,5 +37,6 @@ pub(super) enum Prepare {
     Views,
     Lanes,
     Draws,
+    FlatDraws,
     Publish,
 }

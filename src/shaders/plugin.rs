@@ -37,17 +37,26 @@ pub(super) const KERNELS: &[ShaderFile] = embed![
     "kernels/draw/run_keys.wgsl" + "kernels/order/candidates.wgsl",
 ];
 
-/// What Bevy compiles for drawing.
-#[cfg(feature = "draw")]
+/// What Bevy compiles for drawing. These import nothing of `bevy_pbr` or `bevy_sprite`.
+#[cfg(feature = "any_draw")]
 pub(crate) const RENDER: &[ShaderFile] = embed![
-    "api/particle.wgsl",
     "render/bindings.wgsl",
+    "render/quads.wgsl",
+    "render/atlas.wgsl",
+    "render/atlas_copy.wgsl",
+];
+
+#[cfg(feature = "draw")]
+pub(crate) const RENDER_3D: &[ShaderFile] = embed![
+    "api/particle.wgsl",
     "render/finish.wgsl",
     "render/corners.wgsl",
     "render/vertex.wgsl",
     "render/mixed.wgsl",
-    "render/atlas.wgsl",
+    "render/billboard_surface.wgsl",
     "render/billboard.wgsl",
     "render/standard.wgsl",
-    "render/atlas_copy.wgsl",
 ];
+
+#[cfg(feature = "draw_2d")]
+pub(crate) const RENDER_2D: &[ShaderFile] = embed!["render/flat.wgsl",];

@@ -153,13 +153,6 @@ fn a_component_that_can_do_nothing_where_it_stands_says_once_what_to_change() {
         assert!(says(&scene, entity, cure), "{cure}");
         assert_eq!(logged(&[&format!(" {entity} "), cure]), 1, "{cure}");
     }
-
-    let (emitter, camera) = (scene.emitter(&[puff(2.0, RED)]), scene.camera);
-    scene.entity(camera).despawn();
-    let target = crate::headless::target(scene.world_mut(), crate::frame::SIDE);
-    scene.spawn((Camera2d, target));
-    scene.settle_frame();
-    assert!(says(&scene, emitter, "add a `Camera3d`"));
 }
 
 #[test]

@@ -3,9 +3,11 @@
 mod bad_driver;
 mod bad_input;
 mod billboards;
+mod control;
 mod depth;
 mod emitter_changes;
 mod faults;
+mod flat_particles;
 mod frame;
 mod gameplay;
 #[expect(dead_code, reason = "Bevy makes the device here")]
@@ -33,6 +35,7 @@ mod scene;
 mod schedules;
 mod shader_api;
 mod soak;
+mod sprites;
 mod triangle_pixels;
 mod triangles;
 #[path = "../support/user_shader.rs"]

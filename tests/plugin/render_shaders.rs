@@ -17,6 +17,7 @@ use naga::{
 };
 
 use crate::{
+    frame::SIDE,
     headless,
     scene::{self, RED, Scene, glass, puff, quads},
 };
@@ -75,11 +76,13 @@ fn every_lane_s_shaders_translate_to_hlsl_and_msl() {
     for look in [quads(), ParticleLook::meshes(scene.quad.clone())] {
         scene.styled(&puffs, look, glass(RED));
     }
+    let overlay = headless::camera_2d(scene.world_mut(), SIDE);
+    scene.entity(overlay).insert(SortCamera::default());
     scene.settle();
 
-    // Billboards, their atlas, quads, meshes and the mixed lane.
+    // Billboards, their atlas, quads, meshes, the mixed lane and 2D.
     let stages = stages(&scene);
-    assert_eq!(stages.len(), 2 * 5);
+    assert_eq!(stages.len(), 2 * 6);
     for (index, (label, module)) in stages.iter().enumerate() {
         let info =
             Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module).unwrap();

@@ -67,8 +67,10 @@ fn describe(scene: &Scene, entity: Entity) -> String {
         it.get::<DrawBudget>(),
         it.get::<TriangleBudget>(),
         it.get::<SortTriangles>(),
+        it.get::<BillboardBlend>(),
     );
-    format!("{emitter:?} {others:?} {origin:?} {looks:?}")
+    let controls = (it.get::<SortPoint>(), it.get::<SortBias>(), it.get::<SortGroup>());
+    format!("{emitter:?} {others:?} {origin:?} {looks:?} {controls:?}")
 }
 
 #[test]
@@ -91,6 +93,7 @@ fn every_component_is_the_same_when_loaded() {
             (DrawBudget(3), TriangleBudget(5), SortTriangles),
         )),
         scene.spawn(quads().facing(Facing::Axis(Dir3::Y)).fade_near(1.0..2.0)),
+        scene.spawn((SortPoint(Vec3::NEG_Y), SortBias::BACK, SortGroup, BillboardBlend::Add)),
         scene.spawn(SortOrigin::farthest_first().by(axis).limit(3).on_gpu()),
         scene.spawn(SpatialGrid {
             axes: GridAxes::Xz,

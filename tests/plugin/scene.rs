@@ -115,6 +115,15 @@ pub fn at(depth: f32) -> Transform {
     Transform::from_xyz(0.0, 0.0, -depth)
 }
 
+pub fn along(axis: Dir3) -> SortCamera {
+    SortCamera { metric: Metric::Axis(axis), ..default() }
+}
+
+/// It covers the middle of a 2D camera's picture from up to 20 units away.
+pub fn tile(color: LinearRgba) -> Sprite {
+    Sprite::from_color(color, Vec2::splat(48.0))
+}
+
 pub fn glass(color: LinearRgba) -> StandardMaterial {
     StandardMaterial {
         base_color: color.into(),
@@ -180,6 +189,18 @@ impl Scene {
     /// Every frame is complete, including the first.
     pub fn new() -> Self {
         Self::with(false, default(), |_| ())
+    }
+
+    /// Its camera is a 2D one.
+    pub fn flat() -> Self {
+        Self::new().flattened()
+    }
+
+    pub fn flattened(mut self) -> Self {
+        let camera = self.camera;
+        self.entity(camera).despawn();
+        self.camera = headless::camera_2d(self.world_mut(), SIDE);
+        self
     }
 
     pub fn with_extended_material(settings: WgpuSettings) -> Self {

@@ -83,9 +83,20 @@ impl Soak {
         let material = if rng.u8(..50) == 0 { 3 } else { rng.usize(..3) };
         // Triangles come after whole meshes that they tie with, so they keep to depths of their own.
         let sorts_triangles = material == 0 && rng.u8(..4) == 0;
-        let z = rng.i32(-200..200) as f32 + if sorts_triangles { 0.25 } else { 0.0 };
+        // So do groups.
+        let (is_group, has_point) = (material == 1 && rng.u8(..16) == 0, rng.u8(..4) == 0);
+        let z = rng.i32(-200..200) as f32
+            + if sorts_triangles {
+                0.25
+            } else if is_group {
+                0.75
+            } else {
+                0.0
+            };
         *object = Object { z, material, is_shown, ..*object };
-        self.scene.entity(object.entity).remove::<SortTriangles>();
+        self.scene.entity(object.entity).remove::<(SortTriangles, SortGroup, SortPoint)>();
+        self.scene.insert_if(is_group, object.entity, SortGroup);
+        self.scene.insert_if(has_point, object.entity, SortPoint(Vec3::X / 8.0));
         self.scene.insert_if(sorts_triangles, object.entity, SortTriangles);
         self.scene.entity(object.entity).insert((
             Transform::from_xyz(0.0, 0.0, object.z).with_scale(Vec3::splat(SIZE)),

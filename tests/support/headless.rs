@@ -81,6 +81,12 @@ pub fn target(world: &mut World, side: u32) -> RenderTarget {
     RenderTarget::from(world.add_asset(image))
 }
 
+/// A 2D camera that renders into a square image, with a pixel for each unit.
+pub fn camera_2d(world: &mut World, side: u32) -> Entity {
+    let target = target(world, side);
+    world.spawn((Camera2d, target, Msaa::Off, DebandDither::Disabled)).id()
+}
+
 /// A camera that renders plain blended colours into a square image.
 pub fn camera(world: &mut World, side: u32, transform: Transform) -> Entity {
     let target = target(world, side);

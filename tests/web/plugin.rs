@@ -120,6 +120,24 @@ impl Page {
         assert!(actual.abs_diff_eq(expected, 0.01), "{actual} is not {expected}");
     }
 
+    /// Swaps the camera for a 2D one, which sees a red sprite behind a green one.
+    async fn check_sprites(&mut self) {
+        let world = self.app.world_mut();
+        world.despawn(self.camera);
+        self.camera = headless::camera_2d(world, 64);
+        world
+            .entity_mut(self.camera)
+            .insert(SortCamera { metric: Metric::Axis(Dir3::Y), ..default() });
+        for (y, color) in [(-1.0, GREEN), (1.0, RED)] {
+            world.spawn((
+                Sprite::from_color(color, Vec2::splat(16.0)),
+                Transform::from_xyz(0.0, y, 0.0),
+                DepthSorted,
+            ));
+        }
+        self.assert_layers(&[RED, GREEN]).await;
+    }
+
     async fn check_meshes_and_gameplay(&mut self) {
         let [red, green, blue] =
             [(2.0, RED), (4.0, GREEN), (3.0, BLUE)].map(|(depth, color)| self.quad(depth, color));
@@ -170,6 +188,15 @@ async fn marked_meshes_and_particles_are_drawn_in_order() {
     page.assert_layers(&[&layers[..], &[BLUE]].concat()).await;
 }
 
+#[async_test]
+async fn sprites_and_particles_are_drawn_in_order_in_2d() {
+    let mut page = Page::new(wgpu::Backends::BROWSER_WEBGPU).await;
+    page.check_sprites().await;
+    let emitter = page.emitter(&[0.0], BLUE, ParticleKey::Camera);
+    page.app.world_mut().entity_mut(emitter).insert(Transform::from_scale(Vec3::splat(16.0)));
+    page.assert_layers(&[RED, BLUE, GREEN]).await;
+}
+
 /// Every indirect draw here starts at its first element. On DX12, wgpu passes any other start in root
 /// constants, which Wine's indirect commands lack.
 #[async_test]
@@ -194,4 +221,5 @@ async fn on_webgl2_meshes_and_gameplay_are_ordered_on_the_cpu() {
     assert_eq!(page.count(GpuSortDiagnostics::MESHES_WITHOUT_GPU), 3);
     page.two_layers([1.0, 1.5]);
     page.assert_layers(&[RED, GREEN, BLUE, GREEN, RED]).await;
+    page.check_sprites().await;
 }

@@ -1,7 +1,7 @@
 // Measuring and culling points, which come as offsets from the viewer. `ruler.rs` is the counterpart on the CPU.
 #define_import_path bevy_gpu_sort::common::view
 
-#import bevy_gpu_sort::common::key::{encode_float, is_finite}
+#import bevy_gpu_sort::common::key::{INFINITY_BITS, SIGN_BIT, encode_float, is_finite}
 
 // The length of an offset, or else how far it goes in `direction`.
 struct Ruler {
@@ -17,6 +17,10 @@ struct Viewpoint {
 }
 
 const DESCENDING: u32 = 0xffffffffu;
+// What is pinned has keys beyond those of all depths, with room for all but the last bits of its own.
+const PINNED_BACK: u32 = 0x00400000u;
+const PINNED_FRONT: u32 = 0xff800000u;
+const PINNED_SHIFT: u32 = 10u;
 
 // Spelled out with `fma`, so that every kernel rounds alike and ties stay ties.
 fn steady_dot(a: vec3<f32>, b: vec3<f32>) -> f32 {
@@ -30,9 +34,12 @@ fn measure(ruler: Ruler, offset: vec3<f32>) -> f32 {
     return steady_dot(ruler.direction, offset);
 }
 
-// Ascends from back to front. A positive bias moves a point towards the camera.
+// Ascends from back to front. A positive bias moves a point towards the camera, and an infinite one pins it.
 fn depth_key(ruler: Ruler, offset: vec3<f32>, bias: f32) -> u32 {
-    return encode_float(bitcast<u32>(measure(ruler, offset) - bias), DESCENDING);
+    let is_pinned = (bitcast<u32>(bias) & ~SIGN_BIT) == INFINITY_BITS;
+    let key = encode_float(bitcast<u32>(measure(ruler, offset) - select(bias, 0.0, is_pinned)), DESCENDING);
+    let pin = select(PINNED_FRONT, PINNED_BACK, bitcast<u32>(bias) >= SIGN_BIT);
+    return select(key, pin + (key >> PINNED_SHIFT), is_pinned);
 }
 
 fn sees(view: Viewpoint, offset: vec3<f32>, radius: f32) -> bool {

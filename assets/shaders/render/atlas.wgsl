@@ -1,9 +1,7 @@
-// The "material" of `Billboards`: an unlit texture from the atlas, filtered as its own sampler would.
+// A texture in the atlas, filtered as its own sampler would.
 #define_import_path bevy_gpu_sort::render::atlas
 
-#import bevy_gpu_sort::render::bindings::{Image, styles}
-#import bevy_pbr::mesh_view_bindings::view
-#import bevy_pbr::pbr_types::{PbrInput, STANDARD_MATERIAL_FLAGS_ALPHA_MODE_ADD, STANDARD_MATERIAL_FLAGS_ALPHA_MODE_BLEND, STANDARD_MATERIAL_FLAGS_FOG_ENABLED_BIT, STANDARD_MATERIAL_FLAGS_UNLIT_BIT, pbr_input_new}
+#import bevy_gpu_sort::render::bindings::Image
 
 @group(2) @binding(100) var atlas: texture_2d<f32>;
 @group(2) @binding(101) var linear_sampler: sampler;
@@ -23,9 +21,10 @@ fn sample_level(image: Image, level: u32, uv: vec2<f32>, is_nearest: bool) -> ve
     return textureSampleLevel(atlas, linear_sampler, (corner + texel) / vec2<f32>(textureDimensions(atlas)), 0.0);
 }
 
-fn sample_image(image: Image, uv: vec2<f32>, slopes: mat2x2<f32>) -> vec4<f32> {
+// `slopes` are the derivatives of `uv`, which a browser refuses to take in a branch.
+fn sample_image(image: Image, uv: vec2<f32>, slopes: mat2x2<f32>, mip_bias: f32) -> vec4<f32> {
     let texels_per_pixel = max(length(slopes[0] * image.size), length(slopes[1] * image.size));
-    let lod = clamp(log2(texels_per_pixel) + view.mip_bias, image.lod_clamp.x, image.lod_clamp.y);
+    let lod = clamp(log2(texels_per_pixel) + mip_bias, image.lod_clamp.x, image.lod_clamp.y);
     let is_nearest = (image.nearest & select(1u, 2u, lod > 0.0)) != 0u;
     let level = clamp(select(lod, ceil(lod - 0.5), (image.nearest & 4u) != 0u), 0.0, f32(image.levels - 1u));
     let finer = sample_level(image, u32(level), uv, is_nearest);
@@ -33,15 +32,4 @@ fn sample_image(image: Image, uv: vec2<f32>, slopes: mat2x2<f32>) -> vec4<f32> {
         return finer;
     }
     return mix(finer, sample_level(image, u32(level) + 1u, uv, is_nearest), fract(level));
-}
-
-// `slopes` are the derivatives of `uv`, which a browser refuses to take in a branch.
-fn billboard_surface(emitter: u32, position: vec4<f32>, world_position: vec4<f32>, color: vec4<f32>, uv: vec2<f32>, slopes: mat2x2<f32>) -> PbrInput {
-    var surface = pbr_input_new();
-    surface.frag_coord = position;
-    surface.world_position = world_position;
-    surface.material.base_color = color * sample_image(styles[emitter].image, uv, slopes);
-    surface.material.flags = STANDARD_MATERIAL_FLAGS_UNLIT_BIT | STANDARD_MATERIAL_FLAGS_FOG_ENABLED_BIT
-        | select(STANDARD_MATERIAL_FLAGS_ALPHA_MODE_BLEND, STANDARD_MATERIAL_FLAGS_ALPHA_MODE_ADD, styles[emitter].is_additive != 0u);
-    return surface;
 }

@@ -3,7 +3,8 @@
 #import bevy_gpu_sort::api::particle::particle_with
 #import bevy_gpu_sort::common::mixed::{BY_CORNER, DITHERS, IN_WORLD, IS_PARTICLE, Owner, QUAD, Slot}
 #import bevy_gpu_sort::common::pool::{COLOR, NORMAL, POSITION, SECOND_UV, TANGENT, UV, header_at, read_or, read_vector, vertex_of}
-#import bevy_gpu_sort::render::corners::{Corner, Output, mesh_corner, particle_output, plain_output, quad_corner}
+#import bevy_gpu_sort::render::corners::{Output, mesh_corner, particle_output, plain_output, quad_corner}
+#import bevy_gpu_sort::render::quads::Corner
 #import bevy_pbr::mesh_functions::{get_visibility_range_dither_level, get_world_from_local, mesh_normal_local_to_world, mesh_tangent_local_to_world}
 
 // They take the places of `ids` and `owners`, since WebGPU promises a stage only eight buffers.

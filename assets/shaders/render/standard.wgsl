@@ -2,7 +2,7 @@
 
 #import bevy_gpu_sort::api::particle::{ParticleExtras, soft_edge}
 #import bevy_gpu_sort::common::mixed::{CULLS_BACK, CULLS_FRONT, FLIPS_NORMAL, IS_BILLBOARD, IS_PARTICLE, MAPS_NORMALS, PLAIN_SHIFT}
-#import bevy_gpu_sort::render::atlas::billboard_surface
+#import bevy_gpu_sort::render::billboard_surface::unlit_surface
 #import bevy_gpu_sort::render::finish::{alpha_mode, finish}
 #import bevy_pbr::decal::clustered::apply_decals
 #import bevy_pbr::forward_io::VertexOutput
@@ -73,7 +73,7 @@ fn mixed_surface(vertex: VertexOutput, extras: ParticleExtras, is_front: bool, t
     }
 #ifdef TAKES_BILLBOARDS
     if (traits & IS_BILLBOARD) != 0u {
-        surface = billboard_surface(vertex.instance_index, vertex.position, vertex.world_position, vertex.color, vertex.uv, slopes);
+        surface = unlit_surface(vertex.instance_index, vertex.position, vertex.world_position, vertex.color, vertex.uv, slopes);
     }
 #endif
     return surface;

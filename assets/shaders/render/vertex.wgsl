@@ -1,7 +1,8 @@
 // The vertex stage of a lane of quads, or of copies of one mesh.
 
 #import bevy_gpu_sort::api::particle::{VERTICES, particle_of}
-#import bevy_gpu_sort::render::corners::{Corner, Output, mesh_corner, particle_output, quad_corner}
+#import bevy_gpu_sort::render::corners::{Output, mesh_corner, particle_output, quad_corner}
+#import bevy_gpu_sort::render::quads::Corner
 
 #ifdef PARTICLE_MESH
 struct Vertex {

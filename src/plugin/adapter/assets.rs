@@ -15,77 +15,12 @@ use bevy::{
         mesh::{RenderMesh, RenderMeshBufferInfo, allocator::MeshAllocator},
         render_asset::RenderAssets,
         render_phase::TrackedRenderPass,
-        render_resource::{
-            BindGroup, Buffer, CachedRenderPipelineId, IndexFormat, PipelineCache, RenderPipeline,
-        },
+        render_resource::{BindGroup, Buffer, CachedRenderPipelineId, PipelineCache},
     },
 };
-use encase::ShaderType;
 
-use super::phase::{Kind, MESH_GROUP};
-
-/// `Geometry` in `types.wgsl`: where a mesh's vertices or indices are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, ShaderType)]
-pub(crate) struct Geometry {
-    pub count: u32,
-    pub first: u32,
-    base_vertex: u32,
-}
-
-impl Geometry {
-    const NO_INDICES: u32 = u32::MAX;
-
-    pub const fn without_indices(count: u32, first: u32) -> Self {
-        Self { count, first, base_vertex: Self::NO_INDICES }
-    }
-
-    /// Of a lane that has its own indices.
-    pub const INDEXED: Self = Self { count: 0, first: 0, base_vertex: 0 };
-
-    /// `None` if the mesh has no indices.
-    pub fn base_vertex(&self) -> Option<u32> {
-        (self.base_vertex != Self::NO_INDICES).then_some(self.base_vertex)
-    }
-}
-
-/// All that a pass needs for a draw, besides the view.
-#[derive(Clone)]
-pub(crate) struct Paint {
-    pub pipeline: RenderPipeline,
-    /// Takes the place of Bevy's mesh bind group.
-    pub elements: BindGroup,
-    pub material: Option<BindGroup>,
-    pub vertices: Option<Buffer>,
-    pub indices: Option<(Buffer, IndexFormat)>,
-}
-
-impl Paint {
-    /// Returns `None` if the camera has no bind groups.
-    pub fn set_view<'w>(
-        pass: &mut TrackedRenderPass<'w>,
-        world: &'w World,
-        camera: Entity,
-    ) -> Option<()> {
-        let view = world.get::<MeshViewBindGroup>(camera)?;
-        pass.set_bind_group(0, &view.main, &view.main_offsets);
-        pass.set_bind_group(1, &view.binding_array, &[]);
-        Some(())
-    }
-
-    pub fn set<'w>(&'w self, pass: &mut TrackedRenderPass<'w>) {
-        pass.set_render_pipeline(&self.pipeline);
-        pass.set_bind_group(MESH_GROUP, &self.elements, &[]);
-        if let Some(material) = &self.material {
-            pass.set_bind_group(MATERIAL_BIND_GROUP_INDEX, material, &[]);
-        }
-        if let Some(vertices) = &self.vertices {
-            pass.set_vertex_buffer(0, vertices.slice(..));
-        }
-        if let Some((indices, format)) = &self.indices {
-            pass.set_index_buffer(indices.slice(..), *format);
-        }
-    }
-}
+use super::phase::Kind;
+use crate::plugin::paint::{Geometry, MATERIAL_GROUP, Paint};
 
 #[derive(SystemParam)]
 pub(crate) struct MeshAssets<'w> {
@@ -117,7 +52,7 @@ impl MeshAssets<'_> {
         Some(match self.meshes.get(mesh)?.buffer_info {
             RenderMeshBufferInfo::Indexed { count, .. } => {
                 let first = self.allocator.mesh_index_slice(&mesh)?.range.start;
-                Geometry { count, first, base_vertex: vertices.start }
+                Geometry::indexed(count, first, vertices.start)
             }
             RenderMeshBufferInfo::NonIndexed => {
                 Geometry::without_indices(vertices.len() as u32, vertices.start)
@@ -196,10 +131,16 @@ impl MeshAssets<'_> {
     }
 }
 
-#[test]
-fn structs_match_their_twins() {
-    use crate::twins::assert_twins;
-    assert_twins!(
-        encase Geometry { count, first, base_vertex } == "Geometry" in "kernels/draw/draws.wgsl"
-    );
+/// Returns `None` if the camera has no bind groups.
+pub(crate) fn set_view<'w>(
+    pass: &mut TrackedRenderPass<'w>,
+    world: &'w World,
+    camera: Entity,
+) -> Option<()> {
+    let view = world.get::<MeshViewBindGroup>(camera)?;
+    pass.set_bind_group(0, &view.main, &view.main_offsets);
+    pass.set_bind_group(1, &view.binding_array, &[]);
+    Some(())
 }
+
+const _: () = assert!(MATERIAL_GROUP == MATERIAL_BIND_GROUP_INDEX);

@@ -7,7 +7,7 @@ mod phase;
 mod pipelines;
 mod records;
 
-pub(super) use assets::{Geometry, MeshAssets, Paint};
+pub(super) use assets::{MeshAssets, set_view};
 pub(super) use emitters::{EmitterRecords, MaterialFinder, receives_shadows};
 pub(super) use mixing::{
     ABSENT, StandardMaterials, Traits, attribute_offsets, extract_standard_materials,

@@ -31,8 +31,7 @@ use bevy::{
     },
 };
 
-/// The bind group that has a mesh's record.
-pub(super) const MESH_GROUP: usize = 2;
+use crate::plugin::paint::{MESH_GROUP, proxy_entity};
 
 /// What decides how an entity is drawn. Most entities share theirs with many others.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,6 +39,8 @@ pub(crate) struct Kind {
     pub pipeline: CachedRenderPipelineId,
     pub material: UntypedAssetId,
     pub mesh: AssetId<Mesh>,
+    /// Whether it is in a `SortGroup`, which the CPU orders.
+    pub is_grouped: bool,
 }
 
 /// What Bevy draws a mesh with a material by.
@@ -178,7 +179,12 @@ impl Queue<'_, '_> {
     fn describe(&self, item: &Transparent3d, is_plain: bool) -> Option<Queued> {
         let mesh = self.meshes.render_mesh_queue_data(item.entity.1)?;
         let material = self.materials.instances.get(&item.entity.1)?.asset_id;
-        let kind = Kind { pipeline: item.pipeline, material, mesh: mesh.mesh_asset_id() };
+        let kind = Kind {
+            pipeline: item.pipeline,
+            material,
+            mesh: mesh.mesh_asset_id(),
+            is_grouped: false,
+        };
         let input = mesh.current_uniform_index.0;
         Some(Queued { entity: item.entity.1, kind, input, is_plain, is_indexed: item.indexed })
     }
@@ -288,15 +294,11 @@ impl SortPoints<'_> {
 /// An item that only has `draw_function` called, which finds `owner` as its entity and `number` as
 /// the start of its batch.
 pub(crate) fn proxy(owner: Entity, number: u32, draw_function: DrawFunctionId) -> Transparent3d {
-    // Bevy's batching leaves an item alone if its main entity is no mesh. The phase hashes only
-    // that entity, so each proxy has its own, from the far end of the indices.
-    let nobody =
-        Entity::from_raw_u32(Entity::PLACEHOLDER.index_u32() - 1 - number).expect("a valid index");
     Transparent3d {
         sorting_info: TransparentSortingInfo3d::AlwaysOnTop,
         distance: 0.0,
         pipeline: CachedRenderPipelineId::INVALID,
-        entity: (owner, nobody.into()),
+        entity: (owner, proxy_entity(number)),
         draw_function,
         batch_range: number..number + 1,
         extra_index: PhaseItemExtraIndex::None,

@@ -27,11 +27,8 @@ use bevy::{
 };
 use wgpu::{BindGroupLayoutEntry, BindingType, VertexFormat, VertexStepMode};
 
-use super::{
-    mixing::{mixed_key, takes_plain_materials},
-    phase::MESH_GROUP,
-};
-use crate::SortError;
+use super::mixing::{mixed_key, takes_plain_materials};
+use crate::{SortError, plugin::paint::MESH_GROUP};
 
 /// What a lane's vertices are made from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

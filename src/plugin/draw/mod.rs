@@ -1,75 +1,9 @@
-//! Draws marked meshes and particles in order, in Bevy's transparent pass.
-//!
-//! Each frame, `plan` has `strategy` choose the lanes and `sequence` merge them with what the CPU
-//! orders. That leaves proxy items in Bevy's list, which `render` turns into draws.
+//! Merges what the CPU orders with the lanes, and draws both in Bevy's transparent passes.
 
-mod items;
-mod picking;
-mod plan;
-mod render;
+#[cfg(feature = "draw_2d")]
+pub(super) mod in_2d;
+#[cfg(feature = "draw")]
+pub(super) mod in_3d;
+mod proxies;
+mod ranks;
 mod sequence;
-mod strategy;
-mod view;
-
-use bevy::{
-    core_pipeline::core_3d::Transparent3d,
-    pbr::prepare_material_bind_groups,
-    platform::collections::HashMap,
-    prelude::*,
-    render::{
-        Extract, GpuResourceAppExt, Render, RenderStartup, RenderSystems,
-        render_asset::AssetExtractionSystems,
-        render_phase::{AddRenderCommand, DrawFunctions},
-    },
-};
-pub(super) use view::ViewDraw;
-
-use super::{
-    adapter::{StandardMaterials, extract_standard_materials},
-    engine::Engine,
-    lanes::{brushes::Pipelines, particles, triangles::DrawWithin},
-    schedule::Prepare,
-    sources::{
-        cameras::View,
-        cpu_meshes::{self, CpuMeshes},
-        pool::{self, Pool},
-    },
-};
-
-/// `shaders` are by their paths.
-pub(super) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Handle<Shader>>) {
-    particles::finish(render_app);
-    render_app.world().resource::<DrawFunctions<Transparent3d>>().write().add(render::DrawSorted);
-    render_app.world_mut().register_required_components::<View, ViewDraw>();
-    let start = move |mut commands: Commands, mut materials: ResMut<StandardMaterials>| {
-        materials.forget_device();
-        commands.insert_resource(Pipelines::new(&shaders));
-        commands.insert_resource(particles::Atlas::new(&shaders));
-    };
-    let materials_changed = |mut events: Extract<MessageReader<AssetEvent<StandardMaterial>>>| {
-        events.read().count() > 0
-    };
-    let had_items = |moved: Res<items::MovedMeshes>| moved.items > 0;
-    let sorts_on_cpu =
-        |engine: Option<Res<Engine>>, meshes: Res<CpuMeshes>| engine.is_none() || meshes.are_wanted;
-    let extract = (
-        extract_standard_materials.run_if(materials_changed),
-        items::extract_moved.run_if(had_items),
-        cpu_meshes::extract.run_if(sorts_on_cpu).before(AssetExtractionSystems),
-    );
-    let plan =
-        (pool::begin_frame.run_if(pool::is_in_use), plan::plan.run_if(any_with_component::<View>));
-    let bind = plan::bind.run_if(any_with_component::<View>).after(prepare_material_bind_groups);
-    render_app
-        .add_render_command::<Transparent3d, DrawWithin>()
-        .init_resource::<StandardMaterials>()
-        .init_resource::<items::MovedMeshes>()
-        .init_resource::<CpuMeshes>()
-        .init_gpu_resource::<Pool>()
-        .add_systems(RenderStartup, start)
-        .add_systems(ExtractSchedule, extract)
-        .add_systems(
-            Render,
-            (plan.chain().in_set(Prepare::Draws), bind.in_set(RenderSystems::PrepareBindGroups)),
-        );
-}

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::plugin::{
     keyed_id::KeyedId,
-    lanes::{cuts::Cutter, groups::Drawable},
+    lanes::{cuts::Cutter, lane::Drawable},
     lists::emptied,
 };
 
@@ -14,6 +14,14 @@ pub(super) enum Step {
     Listed(Drawable, Range<u32>),
     /// These parts of every lane.
     Parts(Range<u32>),
+}
+
+/// Something that the CPU orders and the plugin draws.
+pub(super) enum Entry {
+    /// With Bevy's index of its input.
+    Mesh(Drawable, u32),
+    /// The particles of a grouped emitter, by its place among the view's *blocks*.
+    Block(u32),
 }
 
 /// An item in Bevy's phase that draws some of the steps.
@@ -36,16 +44,17 @@ pub(super) struct Sequence {
 }
 
 impl Sequence {
-    /// `items`, which Bevy draws, and `members`, each with its input, both come in order. If there are
+    /// `items`, which Bevy draws, and `members` both come in order. If there are
     /// lanes, `cutter_at` is asked about each in turn, with an item's index, whether it cuts them.
     pub fn merge(
         &mut self,
         items: impl IntoIterator<Item = KeyedId>,
-        members: impl IntoIterator<Item = (KeyedId, Drawable, u32)>,
+        members: impl IntoIterator<Item = (KeyedId, Entry)>,
         mut cutter_at: impl FnMut(KeyedId, Option<usize>) -> Option<Cutter>,
     ) {
         let mut cut = |sequence: &mut Self, place, item| {
-            if let Some(cutter) = sequence.slices.and_then(|_| cutter_at(place, item)) {
+            let cutter = sequence.slices.and_then(|_| cutter_at(place, item));
+            if let Some(cutter) = cutter.filter(|cutter| sequence.cutters.last() != Some(cutter)) {
                 sequence.draw_lanes();
                 sequence.cutters.push(cutter);
             }
@@ -53,11 +62,14 @@ impl Sequence {
         let (mut members, mut index, mut follows_marked) =
             (members.into_iter().peekable(), 0, false);
         for item in items.into_iter().map(Some).chain([None]) {
-            while let Some((place, drawable, input)) =
+            while let Some((place, member)) =
                 members.next_if(|(place, ..)| item.is_none_or(|item| *place < item))
             {
                 cut(self, place, None);
-                self.list(drawable, input);
+                match member {
+                    Entry::Mesh(drawable, input) => self.list(drawable, input),
+                    Entry::Block(block) => self.draw_parts(block),
+                }
             }
             match item {
                 Some(place) => cut(self, place, Some(index)),
@@ -85,7 +97,13 @@ impl Sequence {
     }
 
     /// Before each [`merge`](Self::merge). The `loose` meshes have records too, but no steps.
-    pub fn begin(&mut self, slices: Option<u32>, reserved: u32, loose: impl Iterator<Item = u32>) {
+    pub fn begin(
+        &mut self,
+        slices: Option<u32>,
+        blocks: usize,
+        reserved: u32,
+        loose: impl Iterator<Item = u32>,
+    ) {
         fn clear<T>(list: &mut Vec<T>) {
             emptied(list, list.len());
         }
@@ -94,14 +112,21 @@ impl Sequence {
         clear(&mut self.cutters);
         clear(&mut self.listed);
         self.listed.extend(loose);
+        // The first parts are the blocks, whose keys count from 1.
+        self.cutters.extend((2..).take(blocks).map(Cutter::at_key));
         (self.slices, self.reserved) = (slices, reserved);
     }
 
     /// Up to the next cutter, or to their end.
     fn draw_lanes(&mut self) {
-        let first = |slices| self.cutters.len() as u32 * slices;
-        self.steps
-            .extend(self.slices.map(|slices| Step::Parts(first(slices)..first(slices) + slices)));
+        self.draw_parts(self.cutters.len() as u32);
+    }
+
+    /// Those that follow so many cutters.
+    fn draw_parts(&mut self, cutters: u32) {
+        self.steps.extend(
+            self.slices.map(|slices| Step::Parts(cutters * slices..(cutters + 1) * slices)),
+        );
     }
 
     fn list(&mut self, drawable: Drawable, input: u32) {
@@ -142,10 +167,12 @@ mod tests {
         members: &[(u32, u32, usize)],
     ) -> (Sequence, Vec<u32>) {
         let mut sequence = Sequence::default();
-        sequence.begin(slices, 0, std::iter::empty());
+        sequence.begin(slices, 0, 0, std::iter::empty());
         sequence.merge(
             items.iter().map(|&(key, id)| KeyedId::new(key, id)),
-            members.iter().map(|&(key, id, group)| (KeyedId::new(key, id), kind(group), key)),
+            members
+                .iter()
+                .map(|&(key, id, group)| (KeyedId::new(key, id), Entry::Mesh(kind(group), key))),
             |place, _| {
                 (place.key() != OUT_OF_THE_WAY).then(|| Cutter { id: place.id(), ..default() })
             },
@@ -171,6 +198,18 @@ mod tests {
         assert_eq!(sequence.steps_of(0), [Parts(0..2), Listed(kind(0), 0..1), Parts(2..4)]);
         assert_eq!(sequence.steps_of(1), [Parts(4..6)]);
         assert!(sequence.cutters.iter().map(|cutter| cutter.id).eq([9, UNMARKED]));
+    }
+
+    #[test]
+    fn a_block_is_drawn_at_its_turn_in_a_group_that_cuts_once() {
+        let mut sequence = Sequence::default();
+        sequence.begin(Some(1), 1, 0, std::iter::empty());
+        let group = [Entry::Mesh(kind(0), 7), Entry::Block(0), Entry::Mesh(kind(0), 8)];
+        let places = (0..).map(|tie| KeyedId::new(50, tie));
+        sequence.merge([], places.zip(group), |place, _| Some(Cutter::at_key(place.key())));
+        let [body, hat] = [0..1, 1..2].map(|instances| Listed(kind(0), instances));
+        assert_eq!(sequence.steps, [Parts(1..2), body, Parts(0..1), hat, Parts(2..3)]);
+        assert_eq!(sequence.cutters, [2, 50].map(Cutter::at_key));
     }
 
     #[test]

@@ -193,7 +193,7 @@ impl GpuOrder {
     }
 
     /// The same, but an order that is not ready reads as an empty one.
-    #[cfg(feature = "draw")]
+    #[cfg(feature = "any_draw")]
     pub fn named_or_empty<'a>(
         &'a self,
         names: [&'static str; 3],

@@ -7,14 +7,10 @@ use bevy::{
     ecs::system::SystemParam,
     platform::collections::HashMap,
     prelude::*,
-    render::render_resource::{
-        BindGroupLayoutEntries, CachedPipelineState, CachedRenderPipelineId, PipelineCache,
-        RenderPipelineDescriptor, ShaderStages,
-        binding_types::{sampler, storage_buffer_read_only_sized, texture_2d},
-    },
-    shader::ShaderCacheError,
+    render::render_resource::{CachedRenderPipelineId, PipelineCache, RenderPipelineDescriptor},
 };
 
+use super::bindings::{ATLAS_BINDINGS, atlas_entries, buffer_entries, status};
 use crate::{
     SortError,
     plugin::{
@@ -26,20 +22,6 @@ use crate::{
         status::{Status, Unready},
     },
 };
-
-/// The bindings of a lane: Bevy's records, and as in `bindings.wgsl`, `pool.wgsl`, `standard.wgsl` and `atlas.wgsl`.
-pub(super) const BUFFER_BINDINGS: [u32; 8] = [0, 10, 11, 12, 13, 14, 15, 16];
-pub(super) const ATLAS_BINDINGS: [u32; 2] = [100, 101];
-
-/// Of a texture and its sampler: an image's, or the atlas's.
-pub(super) fn atlas_entries() -> Vec<wgpu::BindGroupLayoutEntry> {
-    let texture = texture_2d(wgpu::TextureSampleType::Float { filterable: true });
-    let entries = (
-        (ATLAS_BINDINGS[0], texture),
-        (ATLAS_BINDINGS[1], sampler(wgpu::SamplerBindingType::Filtering)),
-    );
-    BindGroupLayoutEntries::with_indices(ShaderStages::FRAGMENT, entries).to_vec()
-}
 
 /// What a lane is drawn with. Pieces whose brushes are equal can share a draw.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -97,20 +79,11 @@ pub(crate) struct Pipelines {
     queued: Vec<(RenderPipelineDescriptor, CachedRenderPipelineId)>,
     /// The mixed recipe that stands in for one of Bevy's pipelines.
     stand_ins: HashMap<CachedRenderPipelineId, Option<(usize, Traits)>>,
-    /// Keeps the modules loaded that the stages import.
-    _shaders: Vec<Handle<Shader>>,
 }
 
 impl Pipelines {
     pub fn new(shaders: &HashMap<&str, Handle<Shader>>) -> Self {
-        let [buffers @ .., pool, plain_materials] = BUFFER_BINDINGS.map(|binding| {
-            let stages = match binding {
-                0 | 10 => ShaderStages::VERTEX_FRAGMENT,
-                16 => ShaderStages::FRAGMENT,
-                _ => ShaderStages::VERTEX,
-            };
-            storage_buffer_read_only_sized(false, None).build(binding, stages)
-        });
+        let [buffers @ .., pool, plain_materials] = buffer_entries();
         let [vertex, mixed, standard, billboard] = ["vertex", "mixed", "standard", "billboard"]
             .map(|name| shaders[&*format!("render/{name}.wgsl")].clone());
         Self {
@@ -128,7 +101,6 @@ impl Pipelines {
             by_key: default(),
             queued: Vec::new(),
             stand_ins: default(),
-            _shaders: shaders.values().cloned().collect(),
         }
     }
 
@@ -247,17 +219,5 @@ impl DrawKind {
             Shape::Meshes(mesh) => Form::Mesh(mesh.id()),
             &Shape::Custom(vertices) => Form::Custom(vertices),
         }
-    }
-}
-
-pub(super) fn status(pipeline: CachedRenderPipelineId, cache: &PipelineCache) -> Status {
-    match cache.get_render_pipeline_state(pipeline) {
-        CachedPipelineState::Ok(_) => Ok(()),
-        CachedPipelineState::Queued | CachedPipelineState::Creating(_) => Err(Unready::Compiling),
-        CachedPipelineState::Err(
-            ShaderCacheError::ShaderNotLoaded(_) | ShaderCacheError::ShaderImportNotYetAvailable,
-        ) => Err(Unready::Loading),
-        // Bevy logs the line.
-        CachedPipelineState::Err(error) => Err(SortError::Shader(error.to_string()).into()),
     }
 }

@@ -18,11 +18,18 @@ pub(crate) struct Cutter {
     pub bias: f32,
     /// Decides ties with marked meshes.
     pub id: u32,
+    /// Unless it is 0, this key stands in for the one of `offset` and `bias`.
+    pub key: u32,
 }
 
 impl Cutter {
     /// The id of one that is no marked entity.
     pub const UNMARKED: u32 = u32::MAX;
+
+    /// Before all particles with this key.
+    pub fn at_key(key: u32) -> Self {
+        Self { key: key.max(1), ..default() }
+    }
 }
 
 /// `Params` in `cuts.wgsl`.
@@ -64,7 +71,7 @@ impl Cuts {
     }
 
     /// What it takes to find the cuts in an order.
-    pub(super) fn buffers<'a>(&'a self, order: &'a GpuOrder, engine: &'a Engine) -> Buffers<'a> {
+    pub fn buffers<'a>(&'a self, order: &'a GpuOrder, engine: &'a Engine) -> Buffers<'a> {
         let mut buffers = vec![self.binding()];
         buffers.extend(order.named_or_empty(["order_keys", "order_ids", "order_args"], engine));
         buffers
@@ -74,6 +81,6 @@ impl Cuts {
 #[test]
 fn structs_match_their_twins() {
     use crate::twins::assert_twins;
-    assert_twins!(encase Cutter { offset, bias, id } == "Cutter" in "kernels/draw/cuts.wgsl");
+    assert_twins!(encase Cutter { offset, bias, id, key } == "Cutter" in "kernels/draw/cuts.wgsl");
     assert_twins!(encase Params { cutters, slices } == "Params" in "kernels/draw/cuts.wgsl");
 }

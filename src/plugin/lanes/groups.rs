@@ -4,20 +4,15 @@ use bevy::{platform::collections::HashMap, prelude::*};
 
 use super::{
     brushes::{Mix, Mixing},
+    lane::Drawable,
     means::Means,
 };
 use crate::plugin::{
-    adapter::{Geometry, Kind, Paint, Traits},
+    adapter::{Kind, Traits},
     engine::Engine,
+    paint::{Geometry, Paint},
     sources::members::Members,
 };
-
-/// How to draw one kind.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Drawable {
-    pub group: usize,
-    pub geometry: Geometry,
-}
 
 /// What deciding needs to know of a group.
 #[derive(Clone, Copy, Default)]
@@ -25,6 +20,8 @@ pub(crate) struct GroupSize {
     pub members: u32,
     /// Whether it has meshes of several geometries.
     pub is_varied: bool,
+    /// Whether its meshes are in `SortGroup`s. It then gets no lane.
+    pub is_grouped: bool,
     /// The mixed lane that it could join, and its triangles there.
     pub mix: Option<Mix>,
     pub triangles: u64,
@@ -78,15 +75,16 @@ impl Groups {
             let mixing = means
                 .brushes
                 .mesh_mixing(camera, kind)
-                .filter(|_| !means.assets.is_writable(kind.mesh));
+                .filter(|_| !means.assets.is_writable(kind.mesh) && !kind.is_grouped);
             let mix = mixing.map(|it| it.mix);
             let group = *group_of
-                .entry((key, mix, (!shares_meshes).then_some(kind.mesh)))
+                .entry((key, mix, kind.is_grouped, (!shares_meshes).then_some(kind.mesh)))
                 .or_insert_with(|| {
                     all.push(Group { kind, geometry, mixing, size: default(), paint: None });
                     all.len() - 1
                 });
             all[group].size.is_varied |= all[group].geometry != geometry;
+            all[group].size.is_grouped = kind.is_grouped;
             all[group].size.members += members;
             all[group].size.triangles += u64::from(members) * u64::from(geometry.count / 3);
             Some((Drawable { group, geometry }, mixing.map_or(default(), |it| it.traits)))

@@ -9,8 +9,8 @@ use super::cuts::CUTS;
 use crate::{
     gpu::buffers::WORD,
     plugin::{
-        adapter::{Geometry, Paint},
         engine::{Buffers, Engine, GpuArray, KernelName, Mirror, Recording},
+        paint::{Geometry, Paint},
         status::Status,
     },
 };
@@ -61,6 +61,13 @@ pub(crate) struct Lane {
     pub paint: Option<Paint>,
 }
 
+/// How to draw one kind of mesh.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Drawable {
+    pub group: usize,
+    pub geometry: Geometry,
+}
+
 /// `Lane` in `types.wgsl`.
 #[derive(ShaderType)]
 pub(super) struct GpuLane {
@@ -83,7 +90,7 @@ pub(super) struct Table {
 
 /// How lanes find their elements.
 #[derive(Clone, Copy)]
-pub(super) enum Source {
+pub(crate) enum Source {
     /// The one lane is a whole order.
     Whole,
     /// Each lane is picked out of the view's entities, by an order that has lanes, counted from 1, for
@@ -167,7 +174,7 @@ impl Lanes {
     }
 
     /// `buffers` gives what the source reads.
-    pub(super) fn record<'a>(
+    pub fn record<'a>(
         &'a self,
         recording: &mut Recording<'a>,
         source: Source,

@@ -6,14 +6,15 @@ use encase::ShaderType;
 
 use super::{
     cuts::Cuts,
-    groups::{Drawable, Groups},
-    lane::{Lane, Lanes, Shape, Source},
+    groups::Groups,
+    lane::{Drawable, Lane, Lanes, Shape, Source},
     means::Means,
     records::{Listing, Records},
 };
 use crate::plugin::{
-    adapter::{Geometry, Kind},
+    adapter::Kind,
     engine::{Buffers, Engine, GpuOrder, KernelName, Mirror, OrderSpec, Recording},
+    paint::Geometry,
     sources::members::Members,
     status::Status,
 };
@@ -121,7 +122,7 @@ impl MeshLanes {
         self.records.prepare(engine, &means.inputs, listing, most);
         for group in &mut self.groups.all {
             group.paint = self.records.bind_group.as_ref().and_then(|records| {
-                let Kind { pipeline, material, mesh } = group.kind;
+                let Kind { pipeline, material, mesh, .. } = group.kind;
                 means.assets.paint(pipeline, records, Some(material), Some(mesh))
             });
         }

@@ -5,8 +5,14 @@ use std::ops::RangeInclusive;
 use bevy::prelude::*;
 
 use crate::plugin::{
+    orders::layers::Layers,
     ruler::{Viewpoint, forward},
-    sources::{bounds::Bounds, cameras::View},
+    sources::{
+        bounds::Bounds,
+        cameras::{Place, View},
+        control::Spot,
+        particles::Emitter,
+    },
 };
 
 /// Each costs a test for every transparent item. More are taken together.
@@ -67,23 +73,43 @@ impl Reaches {
         self.all.first().is_some_and(|reach| reach.ball.radius.is_infinite())
     }
 
-    /// For what lies within `bounds`. It is sorted by points within them too, unless there is an `origin`.
-    pub fn add(&mut self, bounds: &Bounds, origin: Option<Vec3>, bias: f32, view: &View) {
+    pub fn add_emitter(&mut self, emitter: &Emitter, view: &View, layers: &Layers) {
+        // Its group draws it.
+        if !emitter.is_grouped {
+            self.add(&emitter.bounds, (&emitter.spot, !emitter.merges), view, layers);
+        }
+    }
+
+    /// For what lies within `bounds`. It is sorted by points within them too, unless it `is_whole`.
+    pub fn add(
+        &mut self,
+        bounds: &Bounds,
+        (spot, is_whole): (&Spot, bool),
+        view: &View,
+        layers: &Layers,
+    ) {
         if self.are_everywhere() {
             return;
         }
-        if bounds.radius == f32::MAX || matches!(view.projection, Some(Projection::Custom(_))) {
+        let has_known_rays = match view.projection {
+            Some(Projection::Orthographic(_)) => true,
+            Some(Projection::Custom(_)) => false,
+            _ => view.flat.is_none(),
+        };
+        if bounds.radius == f32::MAX || spot.bias.is_infinite() || !has_known_rays {
             *self = Self::everywhere();
             return;
         }
         let Viewpoint { ruler, eye, .. } = view.viewpoint;
         let ball = Ball { offset: bounds.center_from(eye), radius: bounds.radius };
         self.parallel = view.is_orthographic().then(|| forward(&view.transform));
-        let sorted = origin.map_or(ball, |origin| Ball { offset: origin - eye, radius: 0.0 });
+        let sorted = if is_whole { Ball { offset: view.offset(spot), radius: 0.0 } } else { ball };
         // The margin is for rounding.
         let reach = ruler.steepness() * (sorted.radius + 1e-3 * sorted.offset.length());
-        let [far, near] =
-            [-reach, reach].map(|nearer| ruler.depth_key(sorted.offset, bias + nearer));
+        let [far, near] = [-reach, reach].map(|nearer| {
+            let key = ruler.depth_key(sorted.offset, spot.bias + nearer);
+            layers.key(Place { layer: view.layer(spot.layer), key })
+        });
         self.push(Reach { ball, keys: far..=near.saturating_add(1 << 10) });
     }
 

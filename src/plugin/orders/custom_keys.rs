@@ -32,7 +32,7 @@ impl CustomKeys {
         self.keys.fit(engine, length, size_of::<u32>());
         let camera = Camera {
             clip_from_world: view.clip_from_view * view.transform.to_matrix().inverse(),
-            position: view.viewpoint.eye,
+            position: view.transform.translation(),
             forward: forward(&view.transform),
         };
         self.camera.set(engine, &camera);

@@ -2,6 +2,7 @@
 
 mod custom_keys;
 mod entities;
+pub(super) mod layers;
 mod particles;
 mod placement;
 pub(crate) mod sorted_indices;

@@ -54,7 +54,7 @@ impl ViewParticles {
         particles: &Particles,
         emitters: &Query<&Emitter>,
     ) -> Status {
-        if !particles.is_gathered {
+        if !particles.is_gathered || view.flat.is_some_and(|it| !it.draws_particles) {
             *self = default();
             return Ok(());
         }

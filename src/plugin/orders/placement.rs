@@ -6,6 +6,7 @@ use bevy::{
 };
 use bytemuck::{Pod, Zeroable};
 
+use super::layers::Layers;
 use crate::{
     key::KeyType,
     plugin::{
@@ -39,7 +40,8 @@ struct Placement {
     flip: u32,
     bias: f32,
     origin_key: u32,
-    padding: UVec2,
+    layer_start: u32,
+    layer_shift: u32,
 }
 
 /// A point in an emitter's space that is next to the eye, and its offset from the eye. Measured from
@@ -54,12 +56,23 @@ fn anchor(emitter: &Emitter, eye: Vec3) -> (Vec3, Vec3) {
     (anchor, (space.as_daffine3().transform_point3(anchor.as_dvec3()) - eye.as_dvec3()).as_vec3())
 }
 
+/// A 3D view orders emitters that it does not draw too, for `SortedIndices`.
+fn belongs_in(view: &View, emitter: &Emitter) -> bool {
+    let kind = emitter.drawing.as_ref().map(|it| &it.kind);
+    match view.flat {
+        Some(_) => kind.is_some_and(|kind| kind.texture().is_some()),
+        None => !kind.is_some_and(|kind| kind.is_flat()),
+    }
+}
+
 impl Placement {
-    fn new(emitter: &Emitter, view: &View) -> Self {
+    fn new(emitter: &Emitter, view: &View, layers: &Layers) -> Self {
         let (source, camera, eye) = (&emitter.source, view.viewpoint.ruler, view.viewpoint.eye);
+        let is_seen =
+            emitter.is_seen_by(&view.viewpoint, view.transform.translation(), &view.layers);
         let (mode, ruler) = match source.key {
-            _ if !emitter.is_seen_by(&view.viewpoint, &view.layers) => return default(),
-            _ if source.merges() => (BY_CAMERA, camera),
+            _ if !(is_seen && belongs_in(view, emitter)) => return default(),
+            _ if emitter.merges => (BY_CAMERA, camera),
             ParticleKey::Camera => (BY_RULER, camera),
             ParticleKey::Metric(metric) => (BY_RULER, view.ruler(metric)),
             ParticleKey::Field(_) => (BY_FIELD, camera),
@@ -72,9 +85,10 @@ impl Placement {
             mode,
             anchor_offset,
             flip: KeyType::Float.flip(source.order),
-            bias: source.bias,
-            origin_key: camera.depth_key(emitter.translation - eye, source.bias),
-            padding: UVec2::ZERO,
+            bias: emitter.spot.bias,
+            origin_key: if emitter.merges { 0 } else { layers.key(view.place(&emitter.spot)) },
+            layer_start: layers.start(view.layer(emitter.spot.layer)),
+            layer_shift: layers.shift(),
         }
     }
 }
@@ -83,6 +97,10 @@ impl Placement {
 #[derive(Default)]
 pub(crate) struct Placements {
     all: Vec<Placement>,
+    pub layers: Layers,
+    /// The drawn emitters that are in groups, by their entities in the main world. Their particles come
+    /// first in the order, with keys from 1 on, to be drawn when their groups' turns come.
+    pub blocks: Vec<Entity>,
     gpu: Mirror,
 }
 
@@ -94,12 +112,15 @@ impl Placements {
         emitters: &Query<&Emitter>,
         view: &View,
     ) {
+        let emitter = |admitted: &Admitted| emitters.get(admitted.follower).expect("a follower");
+        let layered = admitted.iter().take_while(|_| view.has_layers()).map(emitter);
+        let layered = layered.filter(|it| belongs_in(view, it));
+        self.layers = Layers::new(layered.map(|it| view.layer(it.spot.layer)));
         self.all.resize(admitted.len() + 1, default());
         self.all.shrink_to(4 * self.all.len());
         let place = |chunk: usize, placements: &mut [Placement]| {
             for (placement, admitted) in placements.iter_mut().zip(&admitted[chunk * CHUNK..]) {
-                *placement =
-                    Placement::new(emitters.get(admitted.follower).expect("a follower"), view);
+                *placement = Placement::new(emitter(admitted), view, &self.layers);
             }
         };
         match &mut self.all[1..] {
@@ -107,10 +128,18 @@ impl Placements {
             mut many => _ = many.par_chunk_map_mut(ComputeTaskPool::get(), CHUNK, place),
         }
 
+        let mut whole = Vec::new();
+        self.blocks = Vec::new();
+        for (number, placement) in (0..).zip(&mut self.all).filter(|(_, it)| it.mode > BY_CAMERA) {
+            let emitter = emitter(&admitted[number as usize - 1]);
+            if emitter.is_grouped && emitter.drawing.is_some() && cfg!(feature = "any_draw") {
+                self.blocks.push(emitter.entity);
+                placement.origin_key = self.blocks.len() as u32;
+            } else {
+                whole.push(KeyedId::new(placement.origin_key, number));
+            }
+        }
         // Emitters at one depth must not share a key, or the sort would leave them mixed.
-        let whole = (0..).zip(&self.all).filter(|(_, placement)| placement.mode > BY_CAMERA);
-        let mut whole =
-            Vec::from_iter(whole.map(|(number, it)| KeyedId::new(it.origin_key, number)));
         KeyedId::sort(&mut whole);
         let (mut least, greatest) = (0, u32::MAX - whole.len() as u32);
         for placed in whole {
@@ -121,7 +150,7 @@ impl Placements {
     }
 
     /// For each emitter of the roster, whether the view sees it.
-    #[cfg(feature = "draw")]
+    #[cfg(feature = "any_draw")]
     pub fn are_seen(&self) -> impl Iterator<Item = bool> {
         self.all.iter().skip(1).map(|placement| placement.mode >= BY_CAMERA)
     }
@@ -135,7 +164,7 @@ impl Placements {
 fn structs_match_their_twins() {
     use crate::twins::assert_twins;
     assert_twins!(
-        pod Placement { ruler, anchor, mode, anchor_offset, flip, bias, origin_key } == "Placement"
+        pod Placement { ruler, anchor, mode, anchor_offset, flip, bias, origin_key, layer_start, layer_shift } == "Placement"
             in "kernels/particles/keys.wgsl"
     );
 }

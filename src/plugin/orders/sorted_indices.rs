@@ -70,6 +70,9 @@ pub enum NoOrder {
 }
 
 /// What one view sees, from back to front. The buffers may be others next frame.
+///
+/// A [`SortGroup`](crate::SortGroup) does not show here: its meshes have their own places, and the particles
+/// that the plugin draws for it come first.
 #[derive(Clone, Debug)]
 pub struct SortedIds {
     /// A `u32` id for each element.
@@ -82,7 +85,7 @@ pub struct SortedIds {
 }
 
 impl SortedIds {
-    /// The depth, less any bias, that one of [`keys`](Self::keys) stands for.
+    /// The depth, less any bias, that one of [`keys`](Self::keys) stands for. It is NaN for what is pinned.
     pub fn depth(key: u32) -> f32 {
         f32::decode(key, Order::Descending)
     }
@@ -158,7 +161,8 @@ fn publish(
             ids_of(orders.particles.order.ready().filter(|_| is_whole), !has_particles),
         ]
     };
-    sorted.views = views.iter().map(|(view, it)| (view.camera, orders(it))).collect();
+    let in_3d = views.iter().filter(|(view, _)| view.flat.is_none());
+    sorted.views = in_3d.map(|(view, it)| (view.camera, orders(it))).collect();
     sorted.particle_ids = particles.roster.ids.clone();
     sorted.errors.clone_from(&problems.current);
 }

@@ -41,7 +41,10 @@ fn prepare(
 ) {
     for (view, mut orders) in &mut views {
         orders.viewpoint.set(&engine, &view.viewpoint);
-        orders.entities.prepare(&mut engine, view, &table);
+        match view.flat {
+            Some(_) => orders.entities = default(),
+            None => orders.entities.prepare(&mut engine, view, &table),
+        }
         let status = orders.particles.prepare(&mut engine, view, &particles, &emitters);
         particles.report(&mut problems, &status);
     }

@@ -14,7 +14,7 @@ use bytemuck::{Pod, Zeroable};
 
 /// The audience of what is hidden or gone.
 pub(super) const NOBODY: u32 = 0;
-/// A bit of [`Bounds::audience`], for an entity that has a [`SortPoint`].
+/// A bit of [`Bounds::audience`], for an entity that has a [`ExactPoint`].
 pub(super) const HAS_SORT_POINT: u32 = 1 << 31;
 
 #[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
@@ -31,12 +31,12 @@ pub(crate) struct Bounds {
 /// What an entity is sorted by, if its bounds cannot say: the sum of the two, taken exactly.
 #[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct SortPoint {
+pub(crate) struct ExactPoint {
     pub rounded: [f32; 3],
     pub rest: [f32; 3],
 }
 
-impl SortPoint {
+impl ExactPoint {
     fn new(point: DVec3) -> Self {
         let rounded = point.as_vec3();
         Self { rounded: rounded.into(), rest: (point - rounded.as_dvec3()).as_vec3().into() }
@@ -49,27 +49,32 @@ impl SortPoint {
 }
 
 impl Bounds {
-    /// As in Bevy, a mesh is sorted by its own centre and culled by its entity's `Aabb`.
+    /// `sorted_by` is in the entity's space.
     pub(super) fn new(
         transform: &GlobalTransform,
-        mesh_center: Option<Vec3A>,
+        sorted_by: Option<Vec3A>,
         aabb: Option<&Aabb>,
         is_never_culled: bool,
-    ) -> (Self, Option<SortPoint>) {
+    ) -> (Self, Option<ExactPoint>) {
         let affine = transform.affine();
-        let center = aabb.map(|aabb| aabb.center).or(mesh_center).unwrap_or_default();
+        let center = aabb.map(|aabb| aabb.center).or(sorted_by).unwrap_or_default();
         let to_center = affine.matrix3 * center;
         let radius = match aabb.filter(|_| !is_never_culled) {
             Some(aabb) => (affine.matrix3.abs() * aabb.half_extents).length().min(f32::MAX),
             None => f32::MAX,
         };
-        let point = mesh_center.unwrap_or(center);
+        let point = sorted_by.unwrap_or(center);
         // The rounding of a short way to the centre is too small to matter.
         let sort_point = (point != center || to_center.length_squared() > 1.0)
-            .then(|| SortPoint::new(affine.as_daffine3().transform_point3(point.as_dvec3())));
+            .then(|| ExactPoint::new(affine.as_daffine3().transform_point3(point.as_dvec3())));
         let audience = if sort_point.is_some() { HAS_SORT_POINT } else { NOBODY };
         let translation = transform.translation();
         (Self { to_center: to_center.into(), radius, translation, audience }, sort_point)
+    }
+
+    /// Around an entity that is not sorted by a point of its own.
+    pub fn around(transform: &GlobalTransform, aabb: Option<&Aabb>, is_never_culled: bool) -> Self {
+        Self::new(transform, None, aabb, is_never_culled).0
     }
 
     pub fn center_from(&self, eye: Vec3) -> Vec3 {
@@ -142,7 +147,7 @@ fn structs_match_their_twins() {
             in "kernels/entities/view_keys.wgsl"
     );
     assert_twins!(
-        pod SortPoint { rounded, rest } == "SortPoint" in "kernels/entities/view_keys.wgsl"
+        pod ExactPoint { rounded, rest } == "ExactPoint" in "kernels/entities/view_keys.wgsl"
     );
     assert_twins!(
         encase ShownRange { start, end, from_center } == "ShownRange"

@@ -1,4 +1,4 @@
-//! The 3D cameras, each of which has a *view* while there is anything to sort for it.
+//! The cameras, each of which has a *view* while there is anything to sort for it.
 
 use std::num::NonZeroU16;
 
@@ -12,22 +12,30 @@ use bevy::{
     render::{Extract, sync_world::RenderEntity, view::NoIndirectDrawing},
 };
 
-use super::{ids::Ids, particles::ParticleSource};
-use crate::plugin::{
-    errors::need_plugin,
-    followers::Followers,
-    ruler::{Metric, Ruler, Viewpoint, depth_gradient},
+use super::{
+    control::{HasControl, Spot},
+    ids::Ids,
+    particles::ParticleSource,
+};
+use crate::{
+    Order,
+    key::Encoding,
+    plugin::{
+        errors::need_plugin,
+        followers::Followers,
+        ruler::{Metric, Ruler, Viewpoint, depth_gradient},
+    },
 };
 
-/// Changes how a 3D camera orders what is transparent. A camera without it has the defaults.
+/// Changes how a camera orders what is transparent. A camera without it has the defaults.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Reflect)]
 #[reflect(Component, Default, Clone)]
 #[type_path = "bevy_gpu_sort::plugin::viewpoint"]
 #[component(on_add = need_plugin)]
 pub struct SortCamera {
-    /// What "back to front" means, for unmarked objects too.
+    /// What "back to front" means. In 3D it holds for unmarked objects too.
     pub metric: Metric,
-    /// Trades exactness for a bounded number of draws. With `Some(n)`, marked meshes are cut into about
+    /// In 3D, trades exactness for a bounded number of draws. With `Some(n)`, marked meshes are cut into about
     /// `n` slices by depth, and within a slice each draw group, and then the particles, take one draw.
     /// The order stays exact within a group, across slices, and around unmarked objects.
     pub depth_slices: Option<NonZeroU16>,
@@ -67,9 +75,12 @@ pub(crate) struct View {
     /// The camera's own entity in the render world.
     pub camera: Entity,
     pub camera_order: isize,
+    /// `None` for a 3D camera.
+    pub flat: Option<Flat>,
     pub settings: SortCamera,
     pub draw_budget: DrawBudget,
     pub triangle_budget: TriangleBudget,
+    /// In 2D its eye is the world's origin, so that ties stay ties as the camera moves.
     pub viewpoint: Viewpoint,
     pub layers: RenderLayers,
     pub transform: GlobalTransform,
@@ -77,14 +88,61 @@ pub(crate) struct View {
     pub projection: Option<Projection>,
 }
 
+/// What the plugin does for a 2D camera.
+#[derive(Clone, Copy)]
+pub(crate) struct Flat {
+    pub orders_sprites: bool,
+    pub draws_particles: bool,
+}
+
+/// Where something is in a view's order, from back to front.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place {
+    pub layer: u32,
+    pub key: u32,
+}
+
+fn ruler(
+    metric: Metric,
+    camera: &GlobalTransform,
+    projection: Option<&Projection>,
+    is_2d: bool,
+) -> Ruler {
+    match metric {
+        // Bevy orders 2D by z, however the camera is turned.
+        Metric::Depth | Metric::Distance if is_2d => Ruler::new(Metric::Depth, Vec3::NEG_Z, None),
+        _ => Ruler::new(metric, depth_gradient(camera), projection),
+    }
+}
+
 impl View {
-    #[cfg(feature = "draw")]
+    #[cfg(feature = "any_draw")]
     pub fn is_orthographic(&self) -> bool {
         matches!(self.projection, Some(Projection::Orthographic(_)))
     }
 
     pub fn ruler(&self, metric: Metric) -> Ruler {
-        Ruler::new(metric, depth_gradient(&self.transform), self.projection.as_ref())
+        ruler(metric, &self.transform, self.projection.as_ref(), self.flat.is_some())
+    }
+
+    /// Whether z comes before the metric.
+    #[inline]
+    pub fn has_layers(&self) -> bool {
+        self.flat.is_some() && matches!(self.settings.metric, Metric::Axis(_))
+    }
+
+    #[inline]
+    pub fn layer(&self, z: f32) -> u32 {
+        if self.has_layers() { z.encode(Order::Ascending) } else { 0 }
+    }
+
+    pub fn offset(&self, spot: &Spot) -> Vec3 {
+        (spot.point - self.viewpoint.eye.as_dvec3()).as_vec3()
+    }
+
+    pub fn place(&self, spot: &Spot) -> Place {
+        let key = self.viewpoint.ruler.depth_key(self.offset(spot), spot.bias);
+        Place { layer: self.layer(spot.layer), key }
     }
 }
 
@@ -96,15 +154,28 @@ pub(crate) fn finish(render_app: &mut SubApp) {
 }
 
 #[derive(SystemParam)]
-struct Demand<'w, 's> {
+pub(crate) struct Demand<'w, 's> {
     ids: Extract<'w, 's, Res<'static, Ids>>,
     emitters: Extract<'w, 's, Query<'static, 'static, (), With<ParticleSource>>>,
     settings: Extract<'w, 's, Query<'static, 'static, (), With<SortCamera>>>,
+    controls: Extract<'w, 's, Query<'static, 'static, (), HasControl>>,
+    cameras_3d: Extract<'w, 's, Query<'static, 'static, (), With<Camera3d>>>,
 }
 
 impl Demand<'_, '_> {
     fn has_sources(&self) -> bool {
         self.ids.length() > 0 || !self.emitters.is_empty()
+    }
+
+    /// `None` if there is nothing to do.
+    pub fn in_2d(&self, settings: Option<&SortCamera>) -> Option<Flat> {
+        let has_axis = settings.is_some_and(|it| matches!(it.metric.check(), Ok(Metric::Axis(_))));
+        let orders_sprites = self.ids.length() > 0 && (has_axis || !self.controls.is_empty());
+        // The overlay of a 3D game must not show its particles again.
+        let draws_particles =
+            !self.emitters.is_empty() && (settings.is_some() || self.cameras_3d.is_empty());
+        (cfg!(feature = "draw_2d") && (orders_sprites || draws_particles))
+            .then_some(Flat { orders_sprites, draws_particles })
     }
 }
 
@@ -113,6 +184,7 @@ struct MainCamera {
     entity: Entity,
     render_entity: &'static RenderEntity,
     camera: &'static Camera,
+    is_3d: Has<Camera3d>,
     transform: &'static GlobalTransform,
     frustum: &'static Frustum,
     projection: Option<&'static Projection>,
@@ -126,26 +198,29 @@ struct MainCamera {
 fn extract_views(
     mut followers: Followers<View>,
     demand: Demand,
-    cameras: Extract<Query<MainCamera, With<Camera3d>>>,
+    cameras: Extract<Query<MainCamera, Or<(With<Camera3d>, With<Camera2d>)>>>,
 ) {
     let view = |main: MainCameraItem| {
         let MainCameraItem { camera, transform, projection, .. } = main;
         let mut settings = main.settings.copied().unwrap_or_default();
         settings.metric = settings.metric.check().unwrap_or_default();
+        let flat = if main.is_3d { None } else { Some(demand.in_2d(main.settings)?) };
         // A view must end exactly when Bevy starts the camera's queue anew, which it does not while
         // the size is unknown.
         let renders = camera.is_active
             && camera.physical_target_size().is_none_or(|size| size.min_element() > 0);
         (renders && (demand.has_sources() || settings.metric != Metric::Depth)).then(|| {
-            let ruler = Ruler::new(settings.metric, depth_gradient(transform), projection);
+            let ruler = ruler(settings.metric, transform, projection, !main.is_3d);
+            let eye = if main.is_3d { transform.translation() } else { Vec3::ZERO };
             let frustum = (main.without_culling != (true, true)).then_some(main.frustum);
             let view = View {
                 camera: main.render_entity.id(),
                 camera_order: camera.order,
+                flat,
                 settings,
                 draw_budget: main.draw_budget.copied().unwrap_or_default(),
                 triangle_budget: main.triangle_budget.copied().unwrap_or_default(),
-                viewpoint: Viewpoint::new(ruler, transform.translation(), frustum),
+                viewpoint: Viewpoint::new(ruler, eye, frustum),
                 layers: main.layers.cloned().unwrap_or_default(),
                 transform: *transform,
                 clip_from_view: camera.clip_from_view(),

@@ -1,13 +1,19 @@
-//! Who is sorted: an entity has a [`SortId`] exactly if it is marked, or is a mesh that a mark reaches.
+//! Who is sorted: an entity has a [`SortId`] exactly if it is marked, or is drawn and a mark reaches it.
 
 use std::sync::Arc;
 
 use bevy::{
-    ecs::entity::{EntityHashMap, EntityHashSet},
+    ecs::{
+        component::ComponentId,
+        entity::{EntityHashMap, EntityHashSet},
+    },
     prelude::*,
 };
 
-use super::ids::{self, Ids, SortId};
+use super::{
+    control::{SortBias, SortGroup, SortPoint},
+    ids::{self, Ids, SortId},
+};
 use crate::plugin::{
     errors::need_plugin,
     lives::{having, observe},
@@ -18,8 +24,9 @@ use crate::plugin::{
 ///
 /// Its mesh and all meshes below it, such as those of a glTF scene, are then drawn in exact
 /// back-to-front order if their material blends. They appear in [`SortedIndices`](crate::SortedIndices)
-/// where a camera sees them. Only the marked entity itself appears in
-/// [`SortedEntities`](crate::SortedEntities).
+/// where a camera sees them. With the `draw_2d` feature, sprites, 2D meshes and 2D text are ordered for
+/// each 2D camera whose [`SortCamera`](crate::SortCamera) has an axis. Only the marked entity itself
+/// appears in [`SortedEntities`](crate::SortedEntities).
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
 #[reflect(Component, Default, Clone)]
 #[type_path = "bevy_gpu_sort::plugin::entities"]
@@ -48,14 +55,30 @@ pub(crate) struct Marks {
     unsettled: Vec<Entity>,
     /// The meshes that a `SortTriangles` reaches. It is another allocation whenever it has changed.
     pub with_triangles: Arc<EntityHashSet>,
-    has_seen_triangles: bool,
+    /// Whether there has been a `SortTriangles` or a `SortGroup`, which have no id of their own.
+    has_seen_reach: bool,
+    /// The components that have an entity drawn.
+    drawn: Vec<ComponentId>,
 }
+
+/// Sprites and 2D text both have an anchor.
+#[cfg(feature = "draw_2d")]
+type Drawn2d = (Mesh2d, bevy::sprite::Anchor);
+#[cfg(feature = "draw_2d")]
+pub(crate) type IsDrawn2d = Or<(With<Mesh2d>, With<bevy::sprite::Anchor>)>;
+#[cfg(not(feature = "draw_2d"))]
+type Drawn2d = ();
+#[cfg(not(feature = "draw_2d"))]
+pub(crate) type IsDrawn2d = Or<()>;
 
 pub(crate) fn build(app: &mut App, all_meshes: bool) {
     let world = app.world_mut();
-    let watched @ [mark, triangles, id, mesh, children, parent] = [
+    let drawn = world.register_bundle::<(Mesh3d, Drawn2d)>().explicit_components().to_vec();
+    let reaching =
+        [world.register_component::<SortTriangles>(), world.register_component::<SortGroup>()];
+    let placing = [world.register_component::<SortPoint>(), world.register_component::<SortBias>()];
+    let others @ [mark, id, mesh, children, parent] = [
         world.register_component::<DepthSorted>(),
-        world.register_component::<SortTriangles>(),
         world.register_component::<SortId>(),
         world.register_component::<Mesh3d>(),
         // A scene inserts these two without their hooks, and in any order.
@@ -68,13 +91,17 @@ pub(crate) fn build(app: &mut App, all_meshes: bool) {
     }
 
     // What was spawned before the plugin was added.
-    let unsettled = [mark, id, mesh].map(|component| having(world, component)).concat();
-    let has_seen_triangles = !having(world, triangles).is_empty();
+    let unsettled = [mark, id].iter().chain(&drawn).flat_map(|&it| having(world, it)).collect();
+    let has_seen_reach = reaching.iter().any(|&it| !having(world, it).is_empty());
+    let mut watched = [&others[..], &reaching, &placing, &drawn].concat();
+    watched.sort();
+    watched.dedup();
     world.insert_resource(Marks {
         all_meshes,
         unsettled,
         with_triangles: default(),
-        has_seen_triangles,
+        has_seen_reach,
+        drawn,
     });
     world.init_resource::<Ids>();
     world.insert_batch(having(world, id).into_iter().map(|entity| (entity, SortId::default())));
@@ -84,10 +111,16 @@ pub(crate) fn build(app: &mut App, all_meshes: bool) {
         let mut marks = world.resource_mut::<Marks>();
         // The usual cases need no second look.
         let is_settled = change.new_archetype.is_none_or(|now| {
-            marks.has_seen_triangles |= now.contains(triangles);
+            let [reaches, is_placed] =
+                [reaching, placing].map(|it| it.iter().any(|&it| now.contains(it)));
+            marks.has_seen_reach |= reaches;
             let wants_id = now.contains(mark) || all_meshes && now.contains(mesh);
-            !(now.contains(triangles) || marks.has_seen_triangles && now.contains(parent))
-                && if wants_id { now.contains(id) && !now.contains(children) } else { no_ids }
+            !(reaches || marks.has_seen_reach && now.contains(parent))
+                && if wants_id {
+                    now.contains(id) && !now.contains(children)
+                } else {
+                    no_ids && !is_placed
+                }
         });
         if !is_settled || marks.with_triangles.contains(&entity) {
             marks.unsettled.push(entity);
@@ -101,8 +134,9 @@ pub(crate) fn build(app: &mut App, all_meshes: bool) {
 fn settle(world: &mut World) {
     let marks = world.resource_mut::<Marks>().into_inner();
     let (all_meshes, mut stack) = (marks.all_meshes, std::mem::take(&mut marks.unsettled));
-    let mut with_triangles = std::mem::take(&mut marks.with_triangles);
-    let (mut visited, mut reached) = (EntityHashSet::new(), <[EntityHashMap<bool>; 2]>::default());
+    let (mut with_triangles, drawn) =
+        (std::mem::take(&mut marks.with_triangles), marks.drawn.clone());
+    let (mut visited, mut reached) = (EntityHashSet::new(), <[EntityHashMap<bool>; 3]>::default());
     let mut wrong = Vec::new();
     while let Some(id) = stack.pop() {
         if !visited.insert(id) {
@@ -120,9 +154,12 @@ fn settle(world: &mut World) {
         stack.extend(entity.get::<Children>().into_iter().flatten());
         let wants_id = entity.contains::<DepthSorted>()
             || sorts_triangles
-            || mesh.is_some_and(|mesh| {
-                all_meshes || reaches::<DepthSorted>(world, mesh, &mut reached[1])
-            });
+            || all_meshes && mesh.is_some()
+            || drawn.iter().any(|&it| entity.contains_id(it))
+                && (entity.contains::<SortPoint>()
+                    || entity.contains::<SortBias>()
+                    || reaches::<DepthSorted>(world, entity, &mut reached[1])
+                    || reaches::<SortGroup>(world, entity, &mut reached[2]));
         if wants_id != entity.contains::<SortId>() {
             wrong.push((id, wants_id));
         }

@@ -19,7 +19,8 @@ use bytemuck::{Pod, Zeroable};
 use super::{
     cameras::View,
     marks::Marks,
-    table::{EntityTable, extract_entities},
+    sort_groups::{SortGroups, extract_groups},
+    table::{EntityTable, ExtractTable},
 };
 use crate::plugin::{
     adapter::{self, Kind, MeshAssets, Phases, Queue, Queued, RECORD_SIZE},
@@ -31,16 +32,20 @@ use crate::plugin::{
 pub(crate) const RECORDS: KernelName = KernelName::new("kernels/draw/records.wgsl");
 
 pub(crate) fn finish(render_app: &mut SubApp) {
-    let has_news =
-        |table: Option<Res<EntityTable>>, known: Res<WithTriangles>, marks: Extract<Res<Marks>>| {
-            table.is_some_and(|it| {
-                !it.released.is_empty() || !Arc::ptr_eq(&known.0, &marks.with_triangles)
-            })
-        };
+    let has_news = |table: Option<Res<EntityTable>>,
+                    known: Res<WithTriangles>,
+                    marks: Extract<Res<Marks>>,
+                    groups: Res<SortGroups>| {
+        table.is_some_and(|it| {
+            !it.released.is_empty()
+                || !groups.changed.is_empty()
+                || !Arc::ptr_eq(&known.0, &marks.with_triangles)
+        })
+    };
     let in_use = |table: Res<EntityTable>, views: Query<(), With<View>>| {
         !views.is_empty() && (table.length > 0 || !table.released.is_empty())
     };
-    let give_back = give_back.run_if(has_news).after(extract_entities);
+    let give_back = give_back.run_if(has_news).after(ExtractTable).after(extract_groups);
     let show_to_new_views = show_to_new_views
         .run_if(any_match_filter::<Added<RenderVisibleEntities>>)
         .after(collect_meshes_for_gpu_building)
@@ -132,14 +137,16 @@ impl Members {
 }
 
 /// Returns to Bevy the meshes whose id is gone or has changed, the disabled too, and those that have
-/// gained or lost `SortTriangles`.
+/// gained or lost `SortTriangles` or a `SortGroup`.
 fn give_back(
     table: Res<EntityTable>,
+    groups: Res<SortGroups>,
     mut with_triangles: ResMut<WithTriangles>,
     mut dirty: ResMut<DirtySpecializations>,
     world: Extract<&World>,
 ) {
     let mut entities = Vec::from_iter(table.released.iter().map(|(entity, _)| entity.id()));
+    entities.extend(&groups.changed);
     let now = &world.resource::<Marks>().with_triangles;
     if !Arc::ptr_eq(&with_triangles.0, now) {
         entities.extend(
@@ -160,7 +167,8 @@ fn take_items(
     table: ResMut<EntityTable>,
     engine: Option<ResMut<Engine>>,
     mut counts: ResMut<Counts>,
-    (queue, assets, with_triangles): (Queue, MeshAssets, Res<WithTriangles>),
+    (queue, assets): (Queue, MeshAssets),
+    (with_triangles, groups): (Res<WithTriangles>, Res<SortGroups>),
 ) {
     let table = table.into_inner();
     let room = engine.filter(|_| queue.has_inputs() && table.length > 0).map_or(0, |mut engine| {
@@ -191,16 +199,17 @@ fn take_items(
         phase.items.retain(|(_, entity), item| {
             let Some(&id) = table.ids.get(entity) else { return true };
             let Some((queued, bias)) = inspect(item) else { return true };
-            table.biases.set(id, bias);
-            let Some(queued) = queued else {
+            table.set_material_bias(id, bias);
+            let Some(mut queued) = queued else {
                 waiting += 1;
                 return true;
             };
+            queued.kind.is_grouped = groups.contains(entity.id());
             if with_triangles.0.contains(&entity.id()) {
                 match assets.triangles(queued.kind.mesh) {
                     Some(triangles) => {
                         members.held.insert(id, (queued, triangles));
- members.held_have_changed = true;
+                        members.held_have_changed = true;
                         return false;
                     }
                     None => warn_once!("`SortTriangles` sorts only lists of triangles. Lines, points and strips, as of {}, are drawn in their own order.", entity.id()),

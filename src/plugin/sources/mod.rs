@@ -3,6 +3,7 @@
 pub(crate) mod assets;
 pub(crate) mod bounds;
 pub(crate) mod cameras;
+pub(crate) mod control;
 #[cfg(feature = "draw")]
 pub(crate) mod cpu_meshes;
 pub(crate) mod ids;
@@ -13,4 +14,6 @@ pub(crate) mod particles;
 #[cfg(feature = "draw")]
 pub(crate) mod pool;
 pub(crate) mod roll;
+#[cfg_attr(not(feature = "any_draw"), expect(dead_code, reason = "only drawing reads all of it"))]
+pub(crate) mod sort_groups;
 pub(crate) mod table;

@@ -7,7 +7,10 @@ use bevy::{
         primitives::{Aabb, MeshAabb},
         visibility::{NoFrustumCulling, RenderLayers, VisibilityRange},
     },
-    ecs::{query::QueryData, system::SystemParam},
+    ecs::{
+        query::{QueryData, QueryFilter},
+        system::SystemParam,
+    },
     math::Vec3A,
     platform::collections::HashMap,
     prelude::*,
@@ -17,11 +20,12 @@ use bevy::{
     },
     utils::Parallel,
 };
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 
 use super::{
     assets::touched_assets,
-    bounds::{Audience, Bounds, HAS_SORT_POINT, ShownRange, SortPoint},
+    bounds::{Audience, Bounds, ExactPoint, HAS_SORT_POINT, ShownRange},
+    control::{ControlChanged, Controls, SortBias, SortGroup, SortPoint, add_biases},
     ids::{Ids, SortId},
     roll::watch_placed,
 };
@@ -39,7 +43,13 @@ const FEW_ENTITIES: u32 = 2_048;
 
 const DEFAULT_AUDIENCE: u32 = 1;
 
-pub(crate) fn finish(app: &mut App) {
+/// Is in `ExtractSchedule`.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ExtractTable;
+
+/// `Readers` filters for the entities that need the table.
+pub(crate) fn finish<Readers: QueryFilter + 'static>(app: &mut App) {
+    let is_read = |readers: Extract<Query<(), Readers>>| !readers.is_empty();
     let watch = |world: &mut World| {
         let watch = IdWatch(watch_placed(world, &[]));
         world.insert_resource(watch);
@@ -50,7 +60,10 @@ pub(crate) fn finish(app: &mut App) {
     app.add_systems(PostStartup, watch)
         .sub_app_mut(RenderApp)
         .init_gpu_resource::<EntityTable>()
-        .add_systems(ExtractSchedule, extract_entities.run_if(in_use))
+        .add_systems(
+            ExtractSchedule,
+            is_read.pipe(extract_entities).run_if(in_use).in_set(ExtractTable),
+        )
         .add_systems(Render, upload.run_if(has_entities).in_set(Prepare::Entities));
 }
 
@@ -66,14 +79,23 @@ pub(crate) struct EntityTable {
     /// The entities that gave up an id in this frame, and that id.
     pub released: Vec<(MainEntity, u32)>,
     pub bounds: PagedArray<Bounds>,
-    pub sort_points: PagedArray<SortPoint>,
-    /// They come from materials, so `members.rs` sets them as Bevy queues meshes.
+    pub sort_points: PagedArray<ExactPoint>,
     pub biases: PagedArray<f32>,
+    settings: PagedArray<Settings>,
     audiences: HashMap<Audience, u32>,
     /// `None` for a mesh that has not loaded.
     mesh_centers: HashMap<AssetId<Mesh>, Option<Vec3A>>,
     /// Since the last extraction. `None` if the table is new.
     turns: Option<Arc<Turns>>,
+}
+
+/// What the CPU keeps of how an entity is placed.
+#[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
+struct Settings {
+    material_bias: f32,
+    own_bias: f32,
+    has_own_point: u32,
 }
 
 pub(crate) fn has_entities(table: Res<EntityTable>) -> bool {
@@ -130,6 +152,22 @@ impl EntityTable {
             && view.sees(bounds.center_from(view.eye), bounds.radius)
     }
 
+    /// `members.rs` finds it as Bevy queues a mesh.
+    #[cfg(feature = "draw")]
+    pub fn set_material_bias(&mut self, id: u32, material_bias: f32) {
+        self.set(id, Settings { material_bias, ..self.settings.get(id) });
+    }
+
+    #[cfg(feature = "draw")]
+    pub fn has_own_point(&self, id: u32) -> bool {
+        self.settings.get(id).has_own_point != 0
+    }
+
+    fn set(&mut self, id: u32, settings: Settings) {
+        self.settings.set(id, settings);
+        self.biases.set(id, add_biases(settings.material_bias, settings.own_bias));
+    }
+
     /// Takes note of these entities' ids, and hides them until their bounds are extracted.
     fn renew_ids(&mut self, entities: &[Entity], world: &World) {
         let id_of = |entity| {
@@ -150,7 +188,7 @@ impl EntityTable {
                     .set(old_id, Bounds { audience: bounds.audience & HAS_SORT_POINT, ..bounds });
             } else {
                 self.bounds.set(old_id, Bounds::zeroed());
-                self.biases.set(old_id, 0.0);
+                self.set(old_id, default());
                 self.released.push((entity, old_id));
             }
         }
@@ -161,6 +199,7 @@ impl EntityTable {
             let next = self.audiences.len() as u32 + 1;
             changes.bounds[index].1.audience |= *self.audiences.entry(audience).or_insert(next);
         }
+        std::mem::take(&mut changes.settings).into_iter().for_each(|(id, it)| self.set(id, it));
         changes.bounds.drain(..).for_each(|(id, bounds)| self.bounds.set(id, bounds));
         changes.sort_points.drain(..).for_each(|(id, point)| self.sort_points.set(id, point));
         changes.bounds.shrink_to(2 * self.length as usize);
@@ -179,13 +218,15 @@ pub(crate) struct Placed {
     layers: Option<&'static RenderLayers>,
     range: Option<&'static VisibilityRange>,
     is_never_culled: Has<NoFrustumCulling>,
+    controls: Controls,
 }
 
 /// What one thread found. Most changes are only moves, so the rest is listed apart.
 #[derive(Default)]
 pub(crate) struct Changes {
     bounds: Vec<(u32, Bounds)>,
-    sort_points: Vec<(u32, SortPoint)>,
+    sort_points: Vec<(u32, ExactPoint)>,
+    settings: Vec<(u32, Settings)>,
     /// By index into `bounds`, audiences other than the default.
     audiences: Vec<(usize, Audience)>,
     /// Entities whose mesh has yet to be measured.
@@ -193,14 +234,23 @@ pub(crate) struct Changes {
 }
 
 impl Changes {
-    fn push(&mut self, placed: PlacedItem, mesh_centers: &HashMap<AssetId<Mesh>, Option<Vec3A>>) {
+    fn push(&mut self, placed: PlacedItem, table: &EntityTable) {
         let Some(&mesh_center) =
-            placed.mesh.map_or(Some(&None), |mesh| mesh_centers.get(&mesh.id()))
+            placed.mesh.map_or(Some(&None), |mesh| table.mesh_centers.get(&mesh.id()))
         else {
             return self.unmeasured.push(placed.entity);
         };
+        let (id, own) = (placed.id.get(), placed.controls.own());
+        let known = table.settings.get(id);
+        let settings =
+            Settings { own_bias: own.bias, has_own_point: own.point.is_some().into(), ..known };
+        if settings != known {
+            self.settings.push((id, settings));
+        }
+        // As in Bevy, a mesh is sorted by its own centre and culled by its entity's `Aabb`.
+        let sorted_by = own.point.map(Vec3A::from).or(mesh_center);
         let (mut bounds, sort_point) =
-            Bounds::new(placed.transform, mesh_center, placed.aabb, placed.is_never_culled);
+            Bounds::new(placed.transform, sorted_by, placed.aabb, placed.is_never_culled);
         if placed.visibility.is_none_or(|visibility| visibility.get()) {
             match (placed.layers, placed.range) {
                 (None, None) => bounds.audience |= DEFAULT_AUDIENCE,
@@ -209,8 +259,8 @@ impl Changes {
                     .push((self.bounds.len(), Audience::new(layers, range, placed.aabb.is_some()))),
             }
         }
-        self.bounds.push((placed.id.get(), bounds));
-        self.sort_points.extend(sort_point.map(|point| (placed.id.get(), point)));
+        self.bounds.push((id, bounds));
+        self.sort_points.extend(sort_point.map(|point| (id, point)));
     }
 }
 
@@ -223,6 +273,7 @@ type AnyChange = Or<(
     Changed<RenderLayers>,
     Changed<VisibilityRange>,
     Added<NoFrustumCulling>,
+    ControlChanged,
 )>;
 
 #[derive(SystemParam)]
@@ -233,17 +284,24 @@ pub(crate) struct Removals<'w, 's> {
     layers: RemovedComponents<'w, 's, RenderLayers>,
     ranges: RemovedComponents<'w, 's, VisibilityRange>,
     culling: RemovedComponents<'w, 's, NoFrustumCulling>,
+    points: RemovedComponents<'w, 's, SortPoint>,
+    biases: RemovedComponents<'w, 's, SortBias>,
+    groups: RemovedComponents<'w, 's, SortGroup>,
 }
 
 impl Removals<'_, '_> {
     fn read(&mut self) -> impl Iterator<Item = Entity> {
-        let Self { meshes, aabbs, visibility, layers, ranges, culling } = self;
+        let Self { meshes, aabbs, visibility, layers, ranges, culling, points, biases, groups } =
+            self;
         let shapes = meshes.read().chain(aabbs.read()).chain(culling.read());
-        shapes.chain(visibility.read()).chain(layers.read()).chain(ranges.read())
+        let controls = points.read().chain(biases.read()).chain(groups.read());
+        shapes.chain(controls).chain(visibility.read()).chain(layers.read()).chain(ranges.read())
     }
 }
 
-pub(crate) fn extract_entities(
+/// The table is empty unless it `is_read`, so that a 2D game does not pay for it.
+fn extract_entities(
+    In(is_read): In<bool>,
     table: ResMut<EntityTable>,
     world: Extract<&World>,
     all: Extract<Query<Placed>>,
@@ -255,7 +313,7 @@ pub(crate) fn extract_entities(
     let table = table.into_inner();
     let (IdWatch(watch), meshes) = (world.resource(), world.resource::<Assets<Mesh>>());
     let length = world.resource::<Ids>().length();
-    if length == 0 && table.length == 0 {
+    if length == 0 && table.length == 0 || !is_read {
         (*table, *changes) = default();
         return;
     }
@@ -281,8 +339,7 @@ pub(crate) fn extract_entities(
         table.audiences = [(Audience::new(None, None, false), DEFAULT_AUDIENCE)].into();
     }
 
-    let centers = &table.mesh_centers;
-    let push = |changes: &mut _, placed| Changes::push(changes, placed, centers);
+    let push = |changes: &mut _, placed| Changes::push(changes, placed, table);
     if starts_over {
         touched.clear();
         all.par_iter()
@@ -302,7 +359,7 @@ pub(crate) fn extract_entities(
                 let measure = || Some(meshes.get(mesh)?.compute_aabb().unwrap_or_default().center);
                 table.mesh_centers.entry(mesh.id()).or_insert_with(measure);
             }
-            changes.push(placed, &table.mesh_centers);
+            changes.push(placed, table);
         }
     });
     changes.iter_mut().for_each(|changes| table.apply(changes));
@@ -310,6 +367,7 @@ pub(crate) fn extract_entities(
     table.bounds.trim(length);
     table.sort_points.trim(length);
     table.biases.trim(length);
+    table.settings.trim(length);
 }
 
 fn upload(table: ResMut<EntityTable>, engine: If<Res<Engine>>) {

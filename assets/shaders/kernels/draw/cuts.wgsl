@@ -17,6 +17,8 @@ struct Cutter {
     offset: vec3<f32>,
     bias: f32,
     id: u32,
+    // Unless it is 0, it stands in for the key of `offset` and `bias`.
+    key: u32,
 }
 
 @group(0) @binding(0) var<uniform> view: Viewpoint;
@@ -38,7 +40,8 @@ fn cut_at_cutters(thread: u32) {
     for (var first = 0u; first < params.cutters; first += THREADS) {
         let index = min(first + thread, params.cutters - 1u);
         let cutter = cutters[index];
-        var cut = later(latest, vec2(depth_key(view.ruler, cutter.offset, cutter.bias), cutter.id));
+        let key = select(cutter.key, depth_key(view.ruler, cutter.offset, cutter.bias), cutter.key == 0u);
+        var cut = later(latest, vec2(key, cutter.id));
         for (var reach = 1u; reach <= THREADS; reach *= 2u) {
             workgroupBarrier();
             batch[thread] = cut;

@@ -13,7 +13,7 @@ struct Bounds {
 const HAS_SORT_POINT: u32 = 0x80000000u;
 
 // The sum of the two, taken exactly.
-struct SortPoint {
+struct ExactPoint {
     rounded: array<f32, 3>,
     rest: array<f32, 3>,
 }
@@ -22,6 +22,6 @@ fn vector(coordinates: array<f32, 3>) -> vec3<f32> {
     return vec3(coordinates[0], coordinates[1], coordinates[2]);
 }
 
-fn offset_of(point: SortPoint, eye: vec3<f32>) -> vec3<f32> {
+fn offset_of(point: ExactPoint, eye: vec3<f32>) -> vec3<f32> {
     return (vector(point.rounded) - eye) + vector(point.rest);
 }

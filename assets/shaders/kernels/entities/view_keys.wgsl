@@ -2,7 +2,7 @@
 
 #import bevy_gpu_sort::common::key::CULLED
 #import bevy_gpu_sort::common::view::{Viewpoint, depth_key, sees}
-#import bevy_gpu_sort::kernels::entities::bounds::{Bounds, HAS_SORT_POINT, SortPoint, offset_of}
+#import bevy_gpu_sort::kernels::entities::bounds::{Bounds, HAS_SORT_POINT, ExactPoint, offset_of}
 
 struct ShownRange {
     start: f32,
@@ -12,7 +12,7 @@ struct ShownRange {
 
 @group(0) @binding(0) var<uniform> view: Viewpoint;
 @group(0) @binding(1) var<storage, read> bounds: array<Bounds>;
-@group(0) @binding(2) var<storage, read> sort_points: array<SortPoint>;
+@group(0) @binding(2) var<storage, read> sort_points: array<ExactPoint>;
 @group(0) @binding(3) var<storage, read> biases: array<f32>;
 // By audience, the distances from this view at which it shows. Audience 0 never does.
 @group(0) @binding(4) var<storage, read> ranges: array<ShownRange>;

@@ -24,6 +24,9 @@ struct Placement {
     flip: u32,
     bias: f32,
     origin_key: u32,
+    // As in `layers.rs`. Both are 0 in 3D.
+    layer_start: u32,
+    layer_shift: u32,
 }
 
 @group(0) @binding(0) var<uniform> view: Viewpoint;
@@ -65,6 +68,7 @@ fn key_of(id: u32) -> u32 {
     }
     return select(CULLED, encode_float(looks[id].field, placement.flip), placement.mode == BY_FIELD);
 #else
-    return select(CULLED, depth_key(view.ruler, offset, placement.bias), is_seen & (placement.mode == BY_CAMERA));
+    let key = placement.layer_start + (depth_key(view.ruler, offset, placement.bias) >> placement.layer_shift);
+    return select(CULLED, key, is_seen & (placement.mode == BY_CAMERA));
 #endif
 }

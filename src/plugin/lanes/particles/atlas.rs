@@ -18,7 +18,7 @@ use bytemuck::{Pod, Zeroable};
 use wgpu::{TextureUsages, VertexFormat, util::DeviceExt};
 
 use super::packing::{Extent, pack};
-use crate::plugin::lanes::brushes::{ATLAS_BINDINGS, atlas_entries};
+use crate::plugin::lanes::bindings::{ATLAS_BINDINGS, atlas_entries};
 
 /// It holds any 8-bit image exactly enough, and HDR ones too.
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba16Float;

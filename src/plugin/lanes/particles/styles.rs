@@ -13,15 +13,13 @@ use bevy::{
 use bytemuck::{Pod, Zeroable};
 
 use super::atlas::{Atlas, AtlasImage};
+#[cfg(feature = "draw")]
+use crate::plugin::adapter::{EmitterRecords, Record};
 use crate::plugin::{
-    adapter::{EmitterRecords, Record},
     diagnostics::Counts,
     engine::{Engine, PagedArray},
-    followers::Follower,
-    lanes::brushes,
-    sources::particles::{
-        Admitted, BillboardBlend, DrawKind, Drawing, Emitter, Facing, Particles, Surface,
-    },
+    lanes::bindings,
+    sources::particles::{Admitted, BillboardBlend, DrawKind, Drawing, Emitter, Facing, Particles},
     status::Unready,
 };
 
@@ -76,38 +74,38 @@ impl Style {
 #[derive(Resource, Default)]
 pub(crate) struct Styles {
     /// Both are by emitter number.
+    #[cfg(feature = "draw")]
     pub records: PagedArray<Record>,
     pub styles: PagedArray<Style>,
     /// By kind, where its material is in its bind group and its texture in the atlas.
     whereabouts: Vec<(u32, AtlasImage)>,
 }
 
-impl DrawKind {
-    fn texture(&self) -> Option<AssetId<Image>> {
-        if let Surface::Billboard(texture) = self.surface { Some(texture) } else { None }
-    }
-}
-
 pub(super) fn prepare(
     engine: If<Res<Engine>>,
     (mut styles, mut atlas, mut counts): (ResMut<Styles>, ResMut<Atlas>, ResMut<Counts>),
-    (particles, emitters): (Res<Particles>, Query<(&Follower, &Emitter)>),
+    (particles, emitters): (Res<Particles>, Query<&Emitter>),
     (images, new_images): (Res<RenderAssets<GpuImage>>, Res<ExtractedAssets<GpuImage>>),
     default_sampler: Res<DefaultImageSamplerDescriptor>,
-    (device, cache, records): (Res<RenderDevice>, Res<PipelineCache>, EmitterRecords),
+    (device, cache): (Res<RenderDevice>, Res<PipelineCache>),
+    #[cfg(feature = "draw")] records: Option<EmitterRecords>,
 ) {
     let (roster, kinds) = (&particles.roster, particles.roster.kinds.iter().map(|(kind, _)| kind));
     let textures =
         kinds.clone().filter_map(|kind| Some((kind.texture()?, images.get(kind.texture()?)?)));
     let copier = atlas.prepare(&textures.collect(), &new_images.modified, &device, &cache);
     counts.is_compiling |=
-        copier.is_some_and(|it| brushes::status(it, &cache) == Err(Unready::Compiling));
+        copier.is_some_and(|it| bindings::status(it, &cache) == Err(Unready::Compiling));
     if roster.kinds.is_empty() {
         *styles = default();
         return;
     }
 
-    let locate = |kind: &DrawKind| (records.slot(kind.material()), atlas.image(kind.texture()));
+    #[cfg(feature = "draw")]
+    let slot = |kind: &DrawKind| records.as_ref().map_or(0, |it| it.slot(kind.material()));
+    #[cfg(not(feature = "draw"))]
+    let slot = |_| 0;
+    let locate = |kind| (slot(kind), atlas.image(kind.texture()));
     let before = std::mem::replace(&mut styles.whereabouts, kinds.clone().map(locate).collect());
     let has_moved = |(number, kind): (usize, &DrawKind)| {
         kind.fades || before.get(number) != styles.whereabouts.get(number)
@@ -122,25 +120,29 @@ pub(super) fn prepare(
 
     for index in outdated {
         let admitted = &roster.emitters[index];
-        let (source, emitter) = emitters.get(admitted.follower).expect("a follower");
+        let emitter = emitters.get(admitted.follower).expect("a follower");
         let Some((drawing, kind)) = emitter.drawing.as_ref().zip(admitted.kind) else { continue };
-        let (number, (slot, image)) = (index as u32 + 1, styles.whereabouts[kind]);
+        let (number, (_, image)) = (index as u32 + 1, styles.whereabouts[kind]);
         let image = image.filtered_by(match &drawing.sampler {
             ImageSampler::Descriptor(own) => own,
             ImageSampler::Default => &default_sampler.0,
         });
         styles.styles.set(number, Style::new(emitter, drawing, admitted, image));
-        let fading = drawing.kind.fades.then_some(source.0);
-        let record = records.record(
-            emitter.world_from_local,
-            slot,
-            fading,
-            drawing.receives_shadows,
-            drawing.tag,
-        );
-        styles.records.set(number, record);
+        #[cfg(feature = "draw")]
+        if let Some(records) = &records {
+            let fading = drawing.kind.fades.then_some(emitter.entity);
+            let record = records.record(
+                emitter.world_from_local,
+                styles.whereabouts[kind].0,
+                fading,
+                drawing.receives_shadows,
+                drawing.tag,
+            );
+            styles.records.set(number, record);
+        }
     }
     let length = roster.emitters.len() as u32 + 1;
+    #[cfg(feature = "draw")]
     styles.records.upload(&engine, length);
     styles.styles.upload(&engine, length);
 }

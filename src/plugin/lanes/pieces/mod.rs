@@ -12,4 +12,4 @@ pub(crate) use choice::Fit;
 pub(crate) use mixed::{Owner, max_triangles, mixed_brush};
 pub(super) use rounds::LANE_KEYS;
 pub(crate) use tenants::{Joined, Loose, Tenants};
-pub(crate) use view::{PieceAssets, PieceLanes};
+pub(crate) use view::PieceLanes;

@@ -18,7 +18,7 @@ use crate::plugin::{
         reach::Reaches,
     },
     orders::ViewOrders,
-    sources::{cameras::View, particles::DrawKind},
+    sources::{cameras::View, control::Spot, particles::DrawKind},
     status::{Status, Unready},
 };
 
@@ -109,7 +109,12 @@ impl Tenants {
         for &Loose { id, mesh, .. } in tenants.loose.iter().filter(|_| has_cutters) {
             let mut bounds = means.table.bounds.get(id);
             bounds.radius = if mesh.pooled.is_posed { f32::MAX } else { bounds.radius };
-            tenants.reaches.add(&bounds, None, mesh.bias, view);
+            tenants.reaches.add(
+                &bounds,
+                (&Spot { bias: mesh.bias, ..default() }, false),
+                view,
+                &default(),
+            );
         }
         tenants.find_hosts(groups);
         tenants.fit_into_room(engine, means);
@@ -132,6 +137,9 @@ impl Tenants {
     fn find_kinds(&mut self, view: &View, means: &mut Means) {
         let mut billboards = None;
         let tenant = |(kind, sources): &(DrawKind, Vec<Entity>)| {
+            if kind.is_flat() {
+                return None;
+            }
             let mut find = || means.brushes.of_emitter(view.camera, kind);
             let brush = match kind.material() {
                 None => billboards.get_or_insert_with(find).clone(),
@@ -174,8 +182,7 @@ impl Tenants {
             tenant.particles += admitted.ids.len() as u64;
             if !self.reaches.are_everywhere() {
                 let emitter = means.emitters.get(admitted.follower).expect("a follower");
-                let origin = (!emitter.source.merges()).then_some(emitter.translation);
-                self.reaches.add(&emitter.bounds, origin, emitter.source.bias, view);
+                self.reaches.add_emitter(emitter, view, &orders.particles.placements.layers);
             }
         }
     }

@@ -2,28 +2,24 @@
 
 use bevy::{
     asset::UntypedAssetId,
-    ecs::system::SystemParam,
     prelude::*,
-    render::{
-        render_resource::{BindGroup, Buffer, IndexFormat, PipelineCache},
-        renderer::RenderDevice,
-        texture::FallbackImageZero,
-    },
+    render::render_resource::{Buffer, IndexFormat},
 };
-use wgpu::{BindGroupEntry, BindingResource};
 
 use super::{mixed::Mixed, rounds::Rounds, tenants::Tenants};
 use crate::plugin::{
-    adapter::{Form, Geometry, RECORD_SIZE, lane_layout},
+    adapter::{Form, RECORD_SIZE, lane_layout},
     engine::{Buffers, Engine, Mirror, Recording},
     lanes::{
-        brushes::{ATLAS_BINDINGS, BUFFER_BINDINGS, Brush},
+        bindings::BoundLanes,
+        brushes::Brush,
         cuts::Cuts,
         lane::{Lane, Lanes, Shape, Source},
         means::Means,
-        particles::{Atlas, Styles},
+        particles::{PieceAssets, Styles},
     },
     orders::ViewOrders,
+    paint::Geometry,
     sources::{cameras::View, particles::Particles, pool::Pool},
     status::Status,
 };
@@ -40,19 +36,7 @@ pub(crate) struct PieceLanes {
     rounds: Option<Rounds>,
     /// The emitters' records, the view's, and how many bytes of the former the latter start with.
     record_copy: Option<([wgpu::Buffer; 2], u64)>,
-    bind_groups: Vec<(Bound, BindGroup)>,
-}
-
-/// A lane's buffers, and the atlas if it takes billboards.
-type Bound = (Vec<wgpu::Buffer>, Option<(wgpu::TextureView, wgpu::Sampler)>);
-
-#[derive(SystemParam)]
-pub(crate) struct PieceAssets<'w> {
-    styles: Res<'w, Styles>,
-    atlas: Res<'w, Atlas>,
-    no_atlas: Res<'w, FallbackImageZero>,
-    cache: Res<'w, PipelineCache>,
-    device: Res<'w, RenderDevice>,
+    bind_groups: BoundLanes,
 }
 
 impl PieceLanes {
@@ -88,7 +72,7 @@ impl PieceLanes {
                 Form::Mesh(mesh) => {
                     (means.assets.geometry(mesh).unwrap_or_default(), Shape::Copies)
                 }
-                Form::Mixed => (Geometry::INDEXED, Shape::Mixed),
+                Form::Mixed => (Geometry::indexed(0, 0, 0), Shape::Mixed),
             };
             Lane { geometry, shape, paint: None }
         };
@@ -195,21 +179,12 @@ impl PieceLanes {
                 buffers.into_iter().cloned().collect(),
                 brush.takes_billboards.then(|| assets.atlas()),
             );
-            let known =
-                self.bind_groups.iter().position(|(known, _)| *known == bound).unwrap_or_else(
-                    || {
-                        let before = unused
-                            .iter()
-                            .position(|(known, _)| *known == bound)
-                            .map(|index| unused.swap_remove(index).1);
-                        let bind_group = before.unwrap_or_else(|| assets.bind(brush, &bound));
-                        self.bind_groups.push((bound, bind_group));
-                        self.bind_groups.len() - 1
-                    },
-                );
+            let layout =
+                || lane_layout(assets.cache.get_render_pipeline_descriptor(brush.pipeline));
+            let elements =
+                self.bind_groups.get(bound, &mut unused, layout, (&assets.device, &assets.cache));
             let mesh = if let Form::Mesh(mesh) = brush.form { Some(mesh) } else { None };
-            lane.paint =
-                means.assets.paint(brush.pipeline, &self.bind_groups[known].1, material, mesh);
+            lane.paint = means.assets.paint(brush.pipeline, elements, material, mesh);
             if let Some((paint, mixed)) =
                 lane.paint.as_mut().zip(self.mixed.as_ref().filter(|_| brush.form == Form::Mixed))
             {
@@ -264,36 +239,5 @@ impl PieceLanes {
             if self.rounds.is_some() { Source::Rounds } else { Source::Whole },
             || buffers,
         );
-    }
-}
-
-impl PieceAssets<'_> {
-    /// Until it has its contents, billboards are transparent.
-    fn atlas(&self) -> (wgpu::TextureView, wgpu::Sampler) {
-        let (view, sampler) = self
-            .atlas
-            .texture(&self.cache)
-            .unwrap_or((&self.no_atlas.texture_view, &self.no_atlas.sampler));
-        (view.clone(), sampler.clone())
-    }
-
-    fn bind(&self, brush: Brush, (buffers, atlas): &Bound) -> BindGroup {
-        let layout = lane_layout(self.cache.get_render_pipeline_descriptor(brush.pipeline));
-        let buffers =
-            BUFFER_BINDINGS.into_iter().zip(buffers.iter().map(wgpu::Buffer::as_entire_binding));
-        let atlas = atlas.iter().flat_map(|(view, sampler)| {
-            ATLAS_BINDINGS
-                .into_iter()
-                .zip([BindingResource::TextureView(view), BindingResource::Sampler(sampler)])
-        });
-        let mut entries = Vec::from_iter(
-            buffers.chain(atlas).map(|(binding, resource)| BindGroupEntry { binding, resource }),
-        );
-        entries.retain(|entry| layout.entries.iter().any(|it| it.binding == entry.binding));
-        self.device.create_bind_group(
-            "gpu_sort lane",
-            &self.cache.get_bind_group_layout(layout),
-            &entries,
-        )
     }
 }

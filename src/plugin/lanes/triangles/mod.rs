@@ -94,15 +94,15 @@ pub(crate) fn decide(
                 engine,
                 view,
                 (id, &queued),
-                mixing.filter(|_| can_mix),
+                mixing.filter(|_| {
+                    can_mix && !queued.kind.is_grouped && !means.table.has_own_point(id)
+                }),
                 &mut lanes,
                 within,
                 means,
             )
             .unwrap_or(Fate::Authored),
-            None if within.add_on_cpu(view, &queued, means.table.biases.get(id), means) => {
-                Fate::Within
-            }
+            None if within.add_on_cpu(view, &queued, means) => Fate::Within,
             None => Fate::Authored,
         };
         past_budget += u32::from(matches!(fate, Fate::PastBudget));
@@ -159,7 +159,8 @@ fn on_gpu(
         means.points.world_from_local(queued.entity, queued.input)
     };
     transform.translation -= Vec3A::from(view.viewpoint.eye);
-    let mesh = SeenMesh { pooled, transform, bias: means.table.biases.get(id) };
+    let mesh =
+        SeenMesh { pooled, transform, bias: mixing.map_or(0.0, |_| means.table.biases.get(id)) };
     Ok(match mixing {
         Some(mixing) => Fate::Loose(Loose { id, input: queued.input, mesh, mixing }),
         None => {

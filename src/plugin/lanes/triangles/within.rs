@@ -98,13 +98,7 @@ impl SortedWithin {
     }
 
     /// Returns whether the CPU has the mesh.
-    pub(super) fn add_on_cpu(
-        &mut self,
-        view: &View,
-        &queued: &Queued,
-        bias: f32,
-        means: &mut Means,
-    ) -> bool {
+    pub(super) fn add_on_cpu(&mut self, view: &View, &queued: &Queued, means: &mut Means) -> bool {
         let Some(mesh) = means.cpu_meshes.by_entity.get(&queued.entity) else {
             if means.cpu_meshes.unreadable.contains(&queued.entity) {
                 let cure = "on this device the CPU sorts triangles; give the mesh `RenderAssetUsages::MAIN_WORLD`";
@@ -125,7 +119,7 @@ impl SortedWithin {
             let centroid =
                 (a.min(b).min(c) + a.max(b).max(c) + a.min(b).max(a.max(b).min(c))) / 3.0;
             KeyedId::new(
-                view.viewpoint.ruler.depth_key(transform.transform_point3(centroid), bias),
+                view.viewpoint.ruler.depth_key(transform.transform_point3(centroid), 0.0),
                 number,
             )
         };

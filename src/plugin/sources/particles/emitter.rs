@@ -27,14 +27,24 @@ use crate::{
     plugin::{
         engine::Engine,
         ruler::Viewpoint,
-        sources::bounds::{Audience, Bounds},
+        sources::{
+            bounds::{Audience, Bounds},
+            control::Spot,
+        },
         status::{Status, Unready},
     },
 };
 
 #[derive(Component)]
 pub(crate) struct Emitter {
+    /// In the main world.
+    pub entity: Entity,
     pub source: ParticleSource,
+    /// Where it is as a whole. The bias is that of its particles too.
+    pub spot: Spot,
+    /// Whether its particles are in one order with others.
+    pub merges: bool,
+    pub is_grouped: bool,
     pub drawing: Option<Drawing>,
     pub translation: Vec3,
     /// Of the particles' positions.
@@ -53,7 +63,7 @@ pub(crate) struct Emitter {
 pub(crate) struct Drawing {
     pub look: ParticleLook,
     pub kind: DrawKind,
-    /// For billboards.
+    /// For what is drawn from the atlas.
     pub sampler: ImageSampler,
     pub tint: LinearRgba,
     pub blend: BillboardBlend,
@@ -75,6 +85,22 @@ pub(crate) struct DrawKind {
 pub(crate) enum Surface {
     Billboard(AssetId<Image>),
     Material(UntypedAssetId),
+    /// That of a `ColorMaterial`, which only 2D cameras draw.
+    Flat(AssetId<Image>),
+}
+
+impl DrawKind {
+    /// If it is drawn from the atlas, as all that 2D cameras draw are.
+    pub fn texture(&self) -> Option<AssetId<Image>> {
+        match self.surface {
+            Surface::Billboard(texture) | Surface::Flat(texture) => Some(texture),
+            Surface::Material(_) => None,
+        }
+    }
+
+    pub fn is_flat(&self) -> bool {
+        matches!(self.surface, Surface::Flat(_))
+    }
 }
 
 /// An emitter whose buffers are as it says.
@@ -109,14 +135,13 @@ impl Emitter {
             (drawing.map(|it| &it.look), drawing.map_or(LinearRgba::WHITE, |it| it.tint));
         let mut gpu = GpuEmitter::new(source, look, tint, self.world_from_local)?;
         let (particles, [alive, count]) = source.buffers(buffers)?;
-        if let Some(Drawing {
-            kind: DrawKind { surface: Surface::Billboard(texture), .. },
-            sampler,
-            ..
-        }) = drawing
-        {
-            let image = images.get(*texture).ok_or(Unready::Loading)?;
-            check_texture(image, sampler, engine.device.features())?;
+        if let Some((drawing, texture)) = drawing.and_then(|it| Some((it, it.kind.texture()?))) {
+            if drawing.kind.shape != Shape::Quads {
+                let cure = "a `ColorMaterial` draws only quads; use `ParticleLook::quads()`";
+                return Err(SortError::BadSetup(cure.into()).into());
+            }
+            let image = images.get(texture).ok_or(Unready::Loading)?;
+            check_texture(image, &drawing.sampler, engine.device.features())?;
         }
 
         let range = source.range_in(particles);
@@ -154,7 +179,7 @@ impl Emitter {
             max_count: gpu.max_count,
             key_function: self.key_function(engine)?,
             kind: drawing.map(|it| it.kind.clone()),
-            merges: source.merges(),
+            merges: self.merges,
             has_details: look.is_some_and(ParticleLook::has_details),
             is_hidden: self.is_hidden,
         };
@@ -173,10 +198,9 @@ impl Emitter {
         })
     }
 
-    pub fn is_seen_by(&self, viewpoint: &Viewpoint, layers: &RenderLayers) -> bool {
-        let eye = viewpoint.eye;
-        self.audience.range_for(layers).shows(&self.bounds, eye)
-            && viewpoint.sees(self.bounds.center_from(eye), self.bounds.radius)
+    pub fn is_seen_by(&self, viewpoint: &Viewpoint, camera: Vec3, layers: &RenderLayers) -> bool {
+        self.audience.range_for(layers).shows(&self.bounds, camera)
+            && viewpoint.sees(self.bounds.center_from(viewpoint.eye), self.bounds.radius)
     }
 
     fn key_function(&self, engine: &mut Engine) -> Status<Option<Arc<Kernel>>> {

@@ -1,7 +1,6 @@
 //! Gives each emitter its follower in the render world.
 
 use bevy::{
-    asset::UntypedAssetId,
     camera::{
         primitives::Aabb,
         visibility::{NoFrustumCulling, RenderLayers, VisibilityRange},
@@ -16,11 +15,12 @@ use bevy::{
 
 use super::{
     emitter::{DrawKind, Drawing, Emitter, Surface},
-    look::{Billboards, ParticleLook},
+    look::{BillboardBlend, Billboards, ParticleLook},
     source::{ParticleKey, ParticleSource},
+    surfaces::Surfaces,
 };
 #[cfg(feature = "draw")]
-use crate::plugin::adapter::{MaterialFinder, receives_shadows};
+use crate::plugin::adapter::receives_shadows;
 use crate::{
     SortError,
     gpu::{user::UserFunction, variant::UserModule},
@@ -29,6 +29,8 @@ use crate::{
         sources::{
             assets::{shader_text, touched_assets},
             bounds::{Audience, Bounds},
+            control::{ControlChanged, Controls},
+            sort_groups::SortGroups,
         },
         status::Status,
     },
@@ -57,6 +59,8 @@ pub(crate) struct MainEmitter {
     source: &'static ParticleSource,
     billboards: Option<&'static Billboards>,
     look: Option<&'static ParticleLook>,
+    blend: Option<&'static BillboardBlend>,
+    controls: Controls,
     transform: &'static GlobalTransform,
     visibility: &'static InheritedVisibility,
     layers: Option<&'static RenderLayers>,
@@ -69,21 +73,26 @@ pub(crate) struct MainEmitter {
 }
 
 impl MainEmitterItem<'_, '_> {
-    fn drawing(&self, material: Option<UntypedAssetId>, images: &Assets<Image>) -> Option<Drawing> {
-        let (look, surface) = match self.billboards {
-            Some(billboards) => (billboards.look(), Surface::Billboard(billboards.texture.id())),
-            None => (self.look?.clone(), Surface::Material(material?)),
+    fn drawing(&self, surfaces: &mut Surfaces, images: &Assets<Image>) -> Option<Drawing> {
+        let (look, (surface, tint), blend) = match self.billboards {
+            Some(it) => (it.look(), (Surface::Billboard(it.texture.id()), it.color), it.blend),
+            None => (
+                self.look?.clone(),
+                surfaces.of(self.entity.id())?,
+                self.blend.copied().unwrap_or_default(),
+            ),
         };
         #[cfg(not(feature = "draw"))]
         let receives_shadows = |_| false;
         let fades = self.range.is_some_and(|range| !range.is_abrupt());
-        let image = self.billboards.and_then(|billboards| images.get(&billboards.texture));
+        let kind = DrawKind { surface, shape: look.shape.clone(), is_soft: look.soft > 0.0, fades };
+        let image = kind.texture().and_then(|texture| images.get(texture));
         Some(Drawing {
-            kind: DrawKind { surface, shape: look.shape.clone(), is_soft: look.soft > 0.0, fades },
+            kind,
             look,
             sampler: image.map_or_else(default, |image| image.sampler.clone()),
-            tint: self.billboards.map_or(LinearRgba::WHITE, |billboards| billboards.color.into()),
-            blend: self.billboards.map_or_else(default, |billboards| billboards.blend),
+            tint: tint.into(),
+            blend,
             receives_shadows: receives_shadows(self.entity),
             tag: self.tag.map_or(0, |tag| tag.0),
         })
@@ -104,6 +113,8 @@ type AnyChange = Or<(
     Changed<VisibilityRange>,
     Changed<Aabb>,
     Changed<MeshTag>,
+    Changed<BillboardBlend>,
+    ControlChanged,
 )>;
 
 /// Finds the emitters whose components or assets have changed.
@@ -114,6 +125,7 @@ pub(crate) struct Changes<'w, 's> {
     billboards: Query<'w, 's, (Entity, &'static Billboards)>,
     shaders: MessageReader<'w, 's, AssetEvent<Shader>>,
     sources: Query<'w, 's, (Entity, &'static ParticleSource)>,
+    surfaces: Surfaces<'w, 's>,
 }
 
 impl Changes<'_, '_> {
@@ -121,6 +133,7 @@ impl Changes<'_, '_> {
         let mut changed = Vec::from_iter(&self.components);
         let (images, shaders) =
             (touched_assets(&mut self.images), touched_assets(&mut self.shaders));
+        self.surfaces.list_changed(|image| images.contains(&image), &mut changed);
         if !images.is_empty() {
             let users = self.billboards.iter().filter(|(_, it)| images.contains(&it.texture.id()));
             changed.extend(users.map(|(entity, _)| entity));
@@ -148,37 +161,29 @@ pub(crate) fn extract_emitters(
     mut changes: Extract<Changes>,
     assets: Extract<(Res<Assets<Shader>>, Res<Assets<Image>>)>,
     mut key_shaders: Local<KeyShaders>,
-    #[cfg(feature = "draw")] mut materials: Extract<MaterialFinder>,
-    #[cfg(feature = "draw")] with_material: Extract<Query<EntityRef, With<ParticleLook>>>,
+    groups: Res<SortGroups>,
 ) {
     let (shaders, images) = &*assets;
     key_shaders.forget_outdated(shaders);
-    let changed = changes.read();
-    #[cfg(feature = "draw")]
-    let changed = Vec::from_iter(
-        with_material
-            .iter()
-            .filter(|&it| materials.has_changed(it))
-            .map(|it| it.id())
-            .chain(changed),
-    );
+    let changed = changes.read().into_iter().chain(groups.changed.iter().copied());
     followers.follow_changes(&all, changed, |entity| {
         let main = sources.get(entity).expect("an emitter");
-        #[cfg(feature = "draw")]
-        let material = main.look.and_then(|_| materials.of(main.entity));
-        #[cfg(not(feature = "draw"))]
-        let material = None;
         let aabb = main.aabb.filter(|_| !main.has_mesh);
         let world_from_local =
             if main.source.world_space { Affine3A::IDENTITY } else { main.transform.affine() };
+        let (control, is_grouped) = (main.controls.own(), groups.contains(entity));
         Emitter {
+            entity,
             source: main.source.clone(),
-            drawing: main.drawing(material, images),
+            spot: control.on_top_of(main.source.bias).spot(main.transform),
+            merges: main.source.merges() && control.point.is_none() && !is_grouped,
+            is_grouped,
+            drawing: main.drawing(&mut changes.surfaces, images),
             translation: main.transform.translation(),
             world_from_local,
             local_from_world: world_from_local.matrix3.try_inverse().unwrap_or(Mat3A::NAN),
             is_hidden: !main.visibility.get(),
-            bounds: Bounds::new(main.transform, None, aabb, main.is_never_culled).0,
+            bounds: Bounds::around(main.transform, aabb, main.is_never_culled),
             audience: Audience::new(main.layers, main.range, aabb.is_some()),
             key_shader: key_shader(main.source).map(|shader| key_shaders.get(shader, shaders)),
         }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use bevy::prelude::*;
 
 /// Draws a [`ParticleSource`](crate::ParticleSource) with the `MeshMaterial3d` beside it, of any
-/// material. It needs the `draw` feature.
+/// material. That needs the `draw` feature. With `draw_2d`, 2D cameras draw its quads with a
+/// `MeshMaterial2d<ColorMaterial>`.
 ///
 /// Most methods take the offset of a field in your particle, in bytes.
 ///
@@ -167,7 +168,7 @@ impl ParticleLook {
 }
 
 /// Draws a [`ParticleSource`](crate::ParticleSource) as unlit, camera-facing squares in Bevy's transparent pass. It needs
-/// the `draw` feature. All billboards share one draw, whatever their textures.
+/// the `draw` or the `draw_2d` feature. All billboards share one draw, whatever their textures.
 #[derive(Component, Clone, Debug, Reflect)]
 #[reflect(Component, Default, Clone)]
 #[type_path = "bevy_gpu_sort::plugin::particles::source"]
@@ -214,9 +215,10 @@ impl Billboards {
     }
 }
 
-/// How a billboard combines with what is behind it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
-#[reflect(Default, Clone)]
+/// How a billboard combines with what is behind it. As a component, it says so for an emitter with a
+/// `ColorMaterial`, which has no way to add.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Reflect)]
+#[reflect(Component, Default, Clone)]
 #[type_path = "bevy_gpu_sort::plugin::particles::source"]
 pub enum BillboardBlend {
     /// Covers it by its alpha.

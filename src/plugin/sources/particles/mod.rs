@@ -7,21 +7,26 @@ mod gather;
 mod layout;
 pub(crate) mod look;
 mod roster;
-mod source;
+pub(super) mod source;
+mod surfaces;
 
 pub(crate) use emitter::Emitter;
 #[cfg(feature = "draw")]
-pub(crate) use emitter::{DrawKind, Drawing, Surface};
+pub(crate) use emitter::Surface;
+#[cfg(feature = "any_draw")]
+pub(crate) use emitter::{DrawKind, Drawing};
 pub(crate) use gather::Particles;
 pub use look::{BillboardBlend, Billboards, Facing, ParticleLook};
 pub(crate) use roster::{Admitted, Lengths};
 pub use source::{ParticleKey, ParticleSource};
+pub(crate) use surfaces::{Space, Surfaces};
 
 use bevy::{
     prelude::*,
     render::{GpuResourceAppExt, Render},
 };
 
+use super::sort_groups::extract_groups;
 use crate::plugin::{followers::in_use, schedule::Prepare};
 
 pub(crate) fn finish(render_app: &mut SubApp) {
@@ -30,7 +35,9 @@ pub(crate) fn finish(render_app: &mut SubApp) {
         .init_gpu_resource::<Particles>()
         .add_systems(
             ExtractSchedule,
-            extract::extract_emitters.run_if(in_use::<ParticleSource, Emitter>),
+            extract::extract_emitters
+                .run_if(in_use::<ParticleSource, Emitter>)
+                .after(extract_groups),
         )
         .add_systems(
             Render,

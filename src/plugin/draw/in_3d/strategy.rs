@@ -96,18 +96,19 @@ impl Scene<'_> {
         self.groups.iter().map(|group| u64::from(group.members)).sum()
     }
 
-    /// Every group has a lane, and only Bevy's items cut them.
+    /// Those that may have a lane, with their indices.
+    fn ungrouped(&self) -> impl Iterator<Item = (usize, &GroupSize)> {
+        self.groups.iter().enumerate().filter(|(_, group)| !group.is_grouped)
+    }
+
+    /// Every group has a lane that may.
     fn sliced(&self) -> Option<Strategy> {
-        let lanes = self.groups.len() + usize::from(self.has_pieces);
-        let wanted = self
-            .depth_slices
-            .filter(|_| self.can_instance && lanes > 1 && !self.groups.is_empty())?;
-        let gaps = self.bevy_items + 1;
-        let strategy = Strategy {
-            groups: (0..self.groups.len()).collect(),
-            joins: false,
-            slices: (wanted / gaps).max(1),
-        };
+        let groups = Vec::from_iter(self.ungrouped().map(|(index, _)| index));
+        let lanes = groups.len() + usize::from(self.has_pieces);
+        let wanted =
+            self.depth_slices.filter(|_| self.can_instance && lanes > 1 && !groups.is_empty())?;
+        let gaps = self.cuts(&groups) as u32 + 1;
+        let strategy = Strategy { groups, joins: false, slices: (wanted / gaps).max(1) };
         let parts = u64::from(gaps * strategy.slices);
         let draws = parts * (self.groups.len() as u64 + 1);
         let is_worthwhile = parts <= wanted.into() || draws <= self.members() / 4;
@@ -118,8 +119,7 @@ impl Scene<'_> {
     /// Two lanes cannot be interleaved exactly, so the largest group gets one only if there is no other.
     /// It comes with its cost, in cuts.
     fn instanced(&self) -> Option<(u64, Strategy)> {
-        let (index, largest) =
-            self.groups.iter().enumerate().max_by_key(|(_, group)| group.members)?;
+        let (index, largest) = self.ungrouped().max_by_key(|(_, group)| group.members)?;
         let (cuts, strategy) =
             (self.cuts(&[index]), Strategy { groups: vec![index], ..Strategy::default() });
         // Ordered by the CPU, varied meshes take about a draw each.
@@ -186,7 +186,7 @@ mod tests {
     use crate::plugin::lanes::brushes::Mix;
 
     const fn group(members: u32, is_varied: bool) -> GroupSize {
-        GroupSize { members, is_varied, mix: None, triangles: 0 }
+        GroupSize { members, is_varied, is_grouped: false, mix: None, triangles: 0 }
     }
 
     const fn standard(members: u32, recipe: usize, triangles: u64) -> GroupSize {

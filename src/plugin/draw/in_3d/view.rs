@@ -2,13 +2,16 @@
 
 use bevy::{ecs::query::QueryData, prelude::*};
 
-use super::{sequence::Sequence, strategy::Strategy};
-use crate::plugin::lanes::{
-    cuts::Cuts,
-    lane::Lanes,
-    meshes::MeshLanes,
-    pieces::PieceLanes,
-    triangles::{HeldMixings, SortedWithin},
+use super::strategy::Strategy;
+use crate::plugin::{
+    draw::sequence::Sequence,
+    lanes::{
+        cuts::Cuts,
+        lane::Lanes,
+        meshes::MeshLanes,
+        pieces::PieceLanes,
+        triangles::{HeldMixings, SortedWithin},
+    },
 };
 
 #[derive(Component, Default)]

@@ -8,17 +8,16 @@ use bevy::{
 
 use crate::plugin::{
     adapter::SortPoints,
+    draw::ranks::{FIRST_TIE, Ranks},
     keyed_id::KeyedId,
     lanes::cuts::Cutter,
-    sources::{cameras::View, table::EntityTable},
+    sources::{cameras::View, sort_groups::Leaf, table::EntityTable},
 };
 
 type Phase = SortedRenderPhase<Transparent3d>;
 
 /// Looking up where an item is takes about as long as finding that this many meshes have not moved.
 const MESHES_PER_LOOKUP: usize = 64;
-/// Up to this many proxies are inserted one by one, each of which shifts all the items after it.
-const FEW_PROXIES: usize = 4;
 
 #[derive(Resource, Default)]
 pub(super) struct MovedMeshes {
@@ -45,12 +44,31 @@ pub(super) struct Locator<'a> {
     pub view: &'a View,
     pub table: &'a EntityTable,
     pub points: &'a SortPoints<'a>,
+    pub ranks: &'a Ranks,
 }
 
 impl Locator<'_> {
     pub fn marked(&self, id: u32) -> Cutter {
-        let offset = self.table.sort_offset(id, self.view.viewpoint.eye);
-        Cutter { offset, bias: self.table.biases.get(id), id }
+        self.at_tie(self.ranks.tie_of(id).unwrap_or(id))
+    }
+
+    /// `id` is an entity's, or one of the ranks' tie-breakers.
+    pub fn at_tie(&self, id: u32) -> Cutter {
+        let (offset, bias) = match self.ranks.leaf(id) {
+            Some((_, group)) => (self.view.offset(group), group.bias),
+            None => {
+                (self.table.sort_offset(id, self.view.viewpoint.eye), self.table.biases.get(id))
+            }
+        };
+        Cutter { offset, bias, id, key: 0 }
+    }
+
+    /// Undoes the tie-breaker of what is in a group. `None` unless it is a marked entity.
+    pub fn id_at_tie(&self, id: u32) -> Option<u32> {
+        match self.ranks.leaf(id) {
+            Some(&(Leaf::Marked(id), _)) => Some(id),
+            _ => (id < FIRST_TIE).then_some(id),
+        }
     }
 
     pub fn item(&self, item: &Transparent3d) -> Cutter {
@@ -58,7 +76,7 @@ impl Locator<'_> {
             Some(&id) => self.marked(id),
             None => {
                 let (offset, bias) = self.points.of(item, self.view.viewpoint.eye);
-                Cutter { offset, bias, id: Cutter::UNMARKED }
+                Cutter { offset, bias, id: Cutter::UNMARKED, key: 0 }
             }
         }
     }
@@ -102,28 +120,4 @@ fn sort_by_few_swaps(phase: &mut Phase, places: &mut [KeyedId]) -> bool {
         }
     }
     true
-}
-
-/// Each proxy comes with how many of the items are to be before it, in ascending order.
-pub(super) fn insert(
-    phase: &mut Phase,
-    proxies: impl ExactSizeIterator<Item = (u32, Transparent3d)>,
-) {
-    if proxies.len() <= FEW_PROXIES {
-        for (number, (before, proxy)) in (0..).zip(proxies) {
-            phase.add_transient(proxy);
-            phase.items.move_index(phase.items.len() - 1, (before + number) as usize);
-        }
-        return;
-    }
-    let mut proxies = proxies.peekable();
-    let mut placed = proxies.peek().map_or(0, |&(before, _)| before);
-    let mut rest = Vec::from_iter(phase.items.drain(placed as usize..)).into_iter();
-    for (before, proxy) in proxies {
-        phase
-            .items
-            .extend(rest.by_ref().take((before - std::mem::replace(&mut placed, before)) as usize));
-        phase.add_transient(proxy);
-    }
-    phase.items.extend(rest);
 }

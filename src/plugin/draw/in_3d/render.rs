@@ -6,11 +6,8 @@ use bevy::{
     render::render_phase::{Draw, DrawError, TrackedRenderPass},
 };
 
-use super::{
-    sequence::Step,
-    view::{AllLanesReadOnly, ViewDraw},
-};
-use crate::plugin::{adapter::Paint, lanes::lane::Lanes};
+use super::view::{AllLanesReadOnly, ViewDraw};
+use crate::plugin::{adapter::set_view, draw::sequence::Step, lanes::lane::Lanes, paint::Paint};
 
 pub(super) struct DrawSorted;
 
@@ -26,7 +23,7 @@ impl Draw<Transparent3d> for DrawSorted {
         let (draw, lanes) = view
             .get_components::<(&ViewDraw, AllLanesReadOnly)>()
             .map_err(|_| DrawError::InvalidViewQuery)?;
-        Paint::set_view(pass, world, camera).ok_or(DrawError::InvalidViewQuery)?;
+        set_view(pass, world, camera).ok_or(DrawError::InvalidViewQuery)?;
         let mut current: Option<&Paint> = None;
         // Returns whether there is anything to draw with.
         let mut set = |pass: &mut TrackedRenderPass<'w>, paint: &'w Option<Paint>| {

@@ -3,6 +3,7 @@
 use bevy::{
     core_pipeline::core_3d::Transparent3d,
     ecs::query::QueryData,
+    platform::collections::HashMap,
     prelude::*,
     render::{
         render_phase::{DrawFunctions, SortedRenderPhase},
@@ -20,19 +21,29 @@ use super::{
 use crate::plugin::{
     adapter::{Phases, proxy},
     diagnostics::GpuSortDiagnostics,
+    draw::{
+        proxies,
+        ranks::{FIRST_TIE, Ranks},
+        sequence::Entry,
+    },
     engine::Engine,
     keyed_id::KeyedId,
     lanes::{
         cuts::Cutter,
         groups::Groups,
         means::Means,
-        pieces::{PieceAssets, Tenants},
+        particles::PieceAssets,
+        pieces::Tenants,
         reach::{Ball, Reaches},
         triangles::{self, DrawWithin, SortedWithin},
     },
     orders::ViewOrders,
     ruler::Metric,
-    sources::{cameras::View, members::Members},
+    sources::{
+        cameras::{Place, View},
+        members::Members,
+        sort_groups::SortGroups,
+    },
 };
 
 #[derive(QueryData)]
@@ -52,6 +63,7 @@ pub(super) fn plan(
     (mut phases, mut moved): (Phases, ResMut<MovedMeshes>),
     (mut engine, device, queue): (Option<ResMut<Engine>>, Res<RenderDevice>, Res<RenderQueue>),
     draw_functions: Res<DrawFunctions<Transparent3d>>,
+    sort_groups: Res<SortGroups>,
     mut means: Means,
 ) {
     let (draw_sorted, draw_within) =
@@ -87,7 +99,10 @@ pub(super) fn plan(
             continue;
         }
 
-        let (bevy_items, had_lanes) = (phase.items.len() as u32, tenants.has_lanes());
+        // A block has a part of its own, and cuts the others.
+        let blocks = &orders.particles.placements.blocks;
+        let (bevy_items, had_lanes) =
+            ((phase.items.len() + 2 * blocks.len()) as u32, tenants.has_lanes());
         let strategy = (engine.as_deref_mut()).and_then(|engine| {
             pick(engine, seen, (members, &mut lanes.meshes, &mut tenants), bevy_items, means)
         });
@@ -102,6 +117,7 @@ pub(super) fn plan(
         let slices = (has_mesh_lanes || tenants.has_lanes()).then_some(draw.strategy.slices);
         draw.sequence.begin(
             slices,
+            blocks.len(),
             tenants.reserved_records(),
             tenants.loose.iter().map(|mesh| mesh.input),
         );
@@ -110,14 +126,11 @@ pub(super) fn plan(
         } else {
             std::mem::take(&mut tenants.reaches)
         };
-        let locator = Locator { view, table: &means.table, points: &means.points };
-        draw.merge(phase, &mut moved, (members, &lanes.meshes.groups), reaches, locator);
-        let proxies = draw.sequence.proxies.iter().enumerate();
-        items::insert(
-            phase,
-            proxies
-                .map(|(number, it)| (it.items_before, proxy(follower, number as u32, draw_sorted))),
-        );
+        let alone = Locator { view, table: &means.table, points: &means.points, ranks: &default() };
+        let place = |id| Some(Place { layer: 0, key: alone.place(alone.marked(id)).key() });
+        let locator = Locator { ranks: &Ranks::new(&sort_groups, view, place), ..alone };
+        draw.merge(phase, &mut moved, (members, &lanes.meshes.groups, blocks), reaches, locator);
+        proxies::insert(phase, &draw.sequence, |number| proxy(follower, number, draw_sorted));
 
         within.prepare(
             engine.as_deref_mut(),
@@ -163,34 +176,47 @@ impl ViewDraw {
         }
     }
 
-    /// Orders Bevy's items and the members that are in no lane, and makes the sequence of them.
+    /// Orders Bevy's items, the members that are in no lane and the blocks, and makes the sequence of them.
     fn merge(
         &mut self,
         phase: &mut SortedRenderPhase<Transparent3d>,
         moved: &mut MovedMeshes,
-        (members, groups): (&Members, &Groups),
+        (members, groups, blocks): (&Members, &Groups, &[Entity]),
         mut reaches: Reaches,
         locator: Locator,
     ) {
         let items = items::sort(phase, locator, moved, self.had_items);
         self.had_items = !items.is_empty();
-        let listed = sort_on_cpu(&self.laneless_ids, locator).into_iter().map(|place| {
-            let member = members.by_id.get(place.id());
-            (place, groups.kinds[member.kind as usize].expect("a drawable kind"), member.input)
+        let blocks = HashMap::<_, _>::from_iter(locator.ranks.of_blocks(blocks));
+        let listed = sort_on_cpu(&self.laneless_ids, blocks.keys().copied(), locator);
+        let listed = listed.into_iter().map(|place| {
+            let Some(id) = locator.id_at_tie(place.id()) else {
+                return (place, Entry::Block(blocks[&place.id()]));
+            };
+            let member = members.by_id.get(id);
+            (
+                place,
+                Entry::Mesh(
+                    groups.kinds[member.kind as usize].expect("a drawable kind"),
+                    member.input,
+                ),
+            )
         });
         self.sequence.merge(items, listed, |place, item| {
             let item = item.map(|index| &phase.items[index]);
             let needs_cut = reaches.need_cut(place.key(), || ball(place.id(), item, locator));
-            needs_cut
-                .then(|| item.map_or_else(|| locator.marked(place.id()), |it| locator.item(it)))
+            let cutter = needs_cut
+                .then(|| item.map_or_else(|| locator.at_tie(place.id()), |it| locator.item(it)));
+            // To the lanes, all that are in one group are at one cut.
+            cutter.map(|cutter| Cutter { id: cutter.id.min(FIRST_TIE), ..cutter })
         });
     }
 }
 
 /// Around a listed member or an item.
-fn ball(id: u32, item: Option<&Transparent3d>, Locator { view, table, points }: Locator) -> Ball {
-    let eye = view.viewpoint.eye;
-    if id != Cutter::UNMARKED {
+fn ball(tie: u32, item: Option<&Transparent3d>, locator: Locator) -> Ball {
+    let (Locator { table, points, .. }, eye) = (locator, locator.view.viewpoint.eye);
+    if let Some(id) = locator.id_at_tie(tie) {
         let bounds = table.bounds.get(id);
         return Ball { offset: bounds.center_from(eye), radius: bounds.radius };
     }
@@ -201,12 +227,13 @@ fn ball(id: u32, item: Option<&Transparent3d>, Locator { view, table, points }: 
     })
 }
 
-/// Those of `ids` that the view shows, in order.
-fn sort_on_cpu(ids: &[u32], locator: Locator) -> Vec<KeyedId> {
+/// Those of `ids` that the view shows, and the blocks with these tie-breakers, in order.
+fn sort_on_cpu(ids: &[u32], blocks: impl Iterator<Item = u32>, locator: Locator) -> Vec<KeyedId> {
     let Locator { view, table, .. } = locator;
     let ranges = table.ranges(&view.layers);
     let shown = ids.iter().filter(|&&id| table.shows(id, &view.viewpoint, &ranges));
     let mut sorted = Vec::from_iter(shown.map(|&id| locator.place(locator.marked(id))));
+    sorted.extend(blocks.map(|tie| locator.place(locator.at_tie(tie))));
     KeyedId::sort(&mut sorted);
     sorted
 }

@@ -1,0 +1,60 @@
+// Draws particles for a 2D camera. Their colours go the way of a sprite's.
+
+#import bevy_gpu_sort::common::particle::unpack_halves
+#import bevy_gpu_sort::render::atlas::sample_image
+#import bevy_gpu_sort::render::bindings::{ids, looks, owners, spheres, styles}
+#import bevy_gpu_sort::render::quads::{Quad, corner_of, flipbook_of}
+#import bevy_render::color_operations::{linear_rgb_to_oklab, linear_to_srgb}
+#import bevy_sprite::mesh2d_view_bindings::view
+#ifdef TONEMAP_IN_SHADER
+#import bevy_core_pipeline::tonemapping::tone_mapping
+#endif
+
+// By emitter number.
+@group(2) @binding(0) var<storage, read> transforms: array<mat4x4<f32>>;
+
+struct Vertex {
+    @builtin(position) position: vec4<f32>,
+    @location(0) uv: vec2<f32>,
+    @location(1) next_uv: vec2<f32>,
+    @location(2) @interpolate(flat) next_weight: f32,
+    @location(3) @interpolate(flat) color: vec4<f32>,
+    @location(4) @interpolate(flat) emitter: u32,
+}
+
+@vertex
+fn vertex(@builtin(vertex_index) index: u32) -> Vertex {
+    let id = ids[index / 6u];
+    let emitter = owners[id];
+    let center = transforms[emitter] * vec4(spheres[id].xyz, 1.0);
+    let is_orthographic = view.clip_from_view[3].w == 1.0;
+    let corner = corner_of(Quad(id, emitter, center.xyz, transforms[emitter], view.world_from_view, is_orthographic), index % 6u);
+    let flipbook = flipbook_of(id, emitter, corner.uv);
+    let position = view.clip_from_world * vec4(corner.position, 1.0);
+    return Vertex(position, flipbook.uv, flipbook.next_uv, flipbook.next_weight, unpack_halves(looks[id].color), emitter);
+}
+
+@fragment
+fn fragment(vertex: Vertex) -> @location(0) vec4<f32> {
+    let slopes = mat2x2(dpdx(vertex.uv), dpdy(vertex.uv));
+    let image = styles[vertex.emitter].image;
+    var texel = sample_image(image, vertex.uv, slopes, 0.0);
+    if vertex.next_weight > 0.0 {
+        texel = mix(texel, sample_image(image, vertex.next_uv, slopes, 0.0), vertex.next_weight);
+    }
+    var color = vertex.color * texel;
+#ifdef TONEMAP_IN_SHADER
+    color = tone_mapping(color, view.color_grading);
+#endif
+#ifdef SRGB_OUTPUT
+    color = vec4(linear_to_srgb(color.rgb), color.a);
+#endif
+#ifdef OKLAB_OUTPUT
+    color = vec4(linear_rgb_to_oklab(color.rgb), color.a);
+#endif
+#ifdef CLAMPS
+    // Blending would have done so before it multiplied by alpha.
+    color = saturate(color);
+#endif
+    return vec4(color.rgb * color.a, select(color.a, 0.0, styles[vertex.emitter].is_additive != 0u));
+}

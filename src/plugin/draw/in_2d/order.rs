@@ -1,0 +1,134 @@
+//! Sorts a 2D view's items.
+
+use bevy::{
+    core_pipeline::core_2d::Transparent2d,
+    prelude::*,
+    render::render_phase::SortedRenderPhase,
+    sprite_render::{ExtractedSprite, ExtractedSpriteKind, ExtractedSprites},
+};
+use rayon::prelude::*;
+
+use super::marks::Marks2d;
+use crate::{
+    SortSpec, cpu,
+    plugin::{
+        draw::ranks::Ranks,
+        sources::{
+            cameras::{Place, View},
+            sort_groups::SortGroups,
+        },
+    },
+};
+
+/// How many sprites are worth waking a thread for.
+const CHUNK: usize = 8_192;
+
+/// A place, and what breaks ties there. Items that agree in both keep Bevy's order.
+pub(super) type Rank = (Place, u32);
+
+#[derive(Component, Default)]
+pub(super) struct SpriteOrder(pub Ranks);
+
+#[derive(Clone, Copy)]
+pub(super) struct Locator<'a> {
+    pub view: &'a View,
+    pub marks: &'a Marks2d,
+    pub ranks: &'a Ranks,
+}
+
+impl Locator<'_> {
+    /// `z` is what Bevy sorts the item by.
+    #[inline]
+    fn rank(&self, entity: Entity, z: f32) -> Rank {
+        let (view, mark) = (self.view, self.marks.get(entity));
+        if let Some(tie) = mark.and_then(|mark| self.ranks.tie_of(mark.id)) {
+            return self.in_group(tie);
+        }
+        let key = |point, bias| view.viewpoint.ruler.depth_key(point, bias);
+        match mark {
+            _ if !view.has_layers() => {
+                (Place { layer: 0, key: key(Vec3::Z * z, mark.map_or(0.0, |it| it.bias)) }, 0)
+            }
+            // Bevy notes a mesh's z only when it queues the mesh.
+            Some(mark) => (
+                Place { layer: view.layer(mark.point.z), key: key(mark.point, mark.bias) },
+                mark.id,
+            ),
+            None => (Place { layer: view.layer(z), key: 0 }, 0),
+        }
+    }
+
+    pub fn in_group(&self, tie: u32) -> Rank {
+        let (_, group) = self.ranks.leaf(tie).expect("one of the ranks");
+        (self.view.place(group), tie)
+    }
+}
+
+/// The indices of these ranks in their order, unless they are in it already.
+fn order_of(ranks: &[Rank]) -> Option<Vec<u32>> {
+    if ranks.is_sorted() {
+        return None;
+    }
+    let bits = |(place, _): &Rank| u64::from(place.layer) << 32 | u64::from(place.key);
+    let (mut keys, mut order) = (Vec::from_iter(ranks.iter().map(bits)), vec![0u32; ranks.len()]);
+    cpu::sort_by_key(&SortSpec::indices::<u64>(u32::MAX), &mut keys, &mut order)
+        .expect("an index for each key");
+    let mut start = 0;
+    for ties in keys.chunk_by(|a, b| a == b) {
+        order[start..][..ties.len()].sort_by_key(|&index| ranks[index as usize].1);
+        start += ties.len();
+    }
+    Some(order)
+}
+
+/// Returns the items' ranks.
+pub(super) fn sort(phase: &mut SortedRenderPhase<Transparent2d>, locator: Locator) -> Vec<Rank> {
+    let items = &phase.items;
+    let rank = |index: usize| locator.rank(items[index].entity.1.id(), items[index].sort_key.0);
+    let ranks: Vec<_> = (0..items.len()).into_par_iter().with_min_len(CHUNK).map(rank).collect();
+    let Some(order) = order_of(&ranks) else { return ranks };
+    let mut items = Vec::from_iter(phase.items.drain(..).map(Some));
+    phase.items.extend(order.iter().filter_map(|&index| items[index as usize].take()));
+    order.iter().map(|&index| ranks[index as usize]).collect()
+}
+
+/// Ranks each view's groups, and has Bevy queue its sprites in the order of the first view with an axis. That changes
+/// only the cost: Bevy then reads them in turn, and [`sort`] mostly finds nothing to do.
+pub(super) fn presort(
+    mut views: Query<(&View, &mut SpriteOrder)>,
+    (groups, marks): (Res<SortGroups>, Res<Marks2d>),
+    mut extracted: ResMut<ExtractedSprites>,
+    mut spare: Local<Vec<ExtractedSprite>>,
+) {
+    for (view, mut order) in views.iter_mut().filter(|(view, _)| view.flat.is_some()) {
+        order.0 = Ranks::new(&groups, view, |_| None);
+    }
+    let layered = views.iter().filter(|(view, _)| view.has_layers());
+    let Some((view, SpriteOrder(ranks))) = layered.min_by_key(|(view, _)| view.camera_order) else {
+        return;
+    };
+    let (locator, sprites) = (Locator { view, marks: &marks, ranks }, &extracted.sprites);
+    let rank = |sprite: &ExtractedSprite| {
+        locator.rank(sprite.main_entity, sprite.transform.translation().z)
+    };
+    let ranks: Vec<_> = sprites.par_iter().with_min_len(CHUNK).map(rank).collect();
+    if let Some(order) = order_of(&ranks) {
+        let sorted =
+            order.par_iter().with_min_len(CHUNK).map(|&index| copy(&sprites[index as usize]));
+        sorted.collect_into_vec(&mut spare);
+        std::mem::swap(&mut extracted.sprites, &mut spare);
+    }
+    spare.clear();
+    spare.shrink_to(4 * ranks.len());
+}
+
+fn copy(sprite: &ExtractedSprite) -> ExtractedSprite {
+    use ExtractedSpriteKind::*;
+    let kind = match &sprite.kind {
+        &Single { anchor, rect, scaling_mode, custom_size } => {
+            Single { anchor, rect, scaling_mode, custom_size }
+        }
+        Slices { indices } => Slices { indices: indices.clone() },
+    };
+    ExtractedSprite { kind, ..*sprite }
+}
