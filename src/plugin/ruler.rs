@@ -92,7 +92,12 @@ impl Ruler {
     /// Ascends from back to front. A positive bias moves a point towards the viewer, and an infinite one pins it.
     #[inline]
     pub fn depth_key(&self, offset: Vec3, bias: f32) -> u32 {
-        let key = |bias: f32| -> u32 { (self.measure(offset) - bias).encode(Order::Descending) };
+        Self::key_of(self.measure(offset), bias)
+    }
+
+    #[inline]
+    pub fn key_of(measure: f32, bias: f32) -> u32 {
+        let key = |bias: f32| -> u32 { (measure - bias).encode(Order::Descending) };
         match bias {
             f32::INFINITY => PINNED_FRONT + (key(0.0) >> PINNED_SHIFT),
             f32::NEG_INFINITY => PINNED_BACK + (key(0.0) >> PINNED_SHIFT),

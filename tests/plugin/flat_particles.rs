@@ -197,6 +197,9 @@ fn only_sprites_that_can_overlap_particles_cost_a_draw() {
         scene.settle().assert_color(SIDE / 2, SIDE / 2, blend([RED, BLUE, GREEN]));
         assert_eq!(scene.count(GpuSortDiagnostics::DRAWS), draws);
     }
+    scene.entity(emitter).insert(SortBias::FRONT);
+    scene.settle().assert_layers([BLUE, RED, GREEN]);
+    assert_eq!(scene.count(GpuSortDiagnostics::DRAWS), 1);
 }
 
 #[test]
@@ -207,4 +210,40 @@ fn a_hidden_emitter_warms_all_up() {
     assert_eq!(scene.settle().lit_pixels(), 0);
     scene.entity(emitter).insert(Visibility::Inherited);
     scene.view().assert_layers([RED]);
+}
+
+#[test]
+fn an_emitter_on_a_sprite_is_not_culled_with_it() {
+    let mut scene = Scene::flat();
+    let torch = scene.emitter(&[flat_puff(100.0, RED)]);
+    scene.entity(torch).insert((tile(GREEN), Transform::from_xyz(0.0, -100.0, 0.0)));
+    scene.settle().assert_layers([RED]);
+}
+
+#[test]
+fn opaque_ground_hides_particles_by_their_emitter_s_layer() {
+    let mut scene = Scene::flat();
+    scene.set_camera(along(Dir3::Y));
+    let ground = MeshMaterial2d::<ColorMaterial>(scene.asset(Color::from(LinearRgba::BLUE)));
+    let mesh = Mesh2d(scene.asset(Rectangle::from_length(48.0)));
+    scene.spawn((mesh, ground));
+    for (layer, color) in [(1.0, RED), (-1.0, GREEN)] {
+        let emitter =
+            scene.emitter(&[Puff { position: Vec3::Z * -5.0 * layer, ..flat_puff(0.0, color) }]);
+        scene.entity(emitter).insert(Transform::from_xyz(0.0, 0.0, layer));
+    }
+    scene.settle().assert_layers([LinearRgba::BLUE, RED]);
+}
+
+#[test]
+fn an_app_without_bevy_s_3d_has_all_of_2d() {
+    let plugins =
+        headless::plugins(crate::scene::settings().into(), false).disable::<bevy::pbr::PbrPlugin>();
+    let mut app = headless::add_plugins(App::new(), plugins);
+    app.add_plugins(GpuSortPlugin::default());
+    let mut scene = Scene::of(app, false).flattened();
+    scene.set_camera(along(Dir3::Y));
+    colored(&mut scene, &[flat_puff(-1.0, RED), flat_puff(1.0, GREEN)], quads(), default());
+    scene.spawn((tile(BLUE), DepthSorted));
+    scene.settle().assert_layers([GREEN, BLUE, RED]);
 }

@@ -308,3 +308,20 @@ fn meshes_that_the_gpu_writes_show_what_it_wrote() {
     );
     scene.view().assert_layers([GREEN, GREEN, BLUE]);
 }
+
+#[test]
+fn a_mixed_lane_follows_a_camera_s_effects_on_and_off() {
+    use bevy::core_pipeline::oit::OrderIndependentTransparencySettings as Oit;
+    // Its buffers need more than WebGPU's default limits.
+    let mut scene = Scene::on(default(), false, default(), |_| ());
+    scene.emitter(&[puff(2.0, RED)]);
+    scene.styled(&[puff(3.0, GREEN)], quads(), glass(LinearRgba::WHITE));
+    for has_oit in [false, true, false, true, false] {
+        let camera = scene.camera;
+        scene.entity(camera).remove::<Oit>();
+        scene.insert_if(has_oit, camera, Oit::default());
+        let view = scene.settle();
+        assert_eq!(scene.count(Counts::DRAWS), 1);
+        view.assert_layers([GREEN, RED]);
+    }
+}

@@ -75,3 +75,18 @@ fn panes_away_from_every_emitter_do_not_cut_its_draw() {
     scene.pane(5.0, glass(BLUE));
     scene.settle().assert_layers([GREEN, BLUE, RED]);
 }
+
+#[test]
+fn particles_that_the_plugin_does_not_draw_use_none_of_the_budget() {
+    let mut scene = Scene::new();
+    scene.set_camera(DrawBudget(2));
+    for (which, layers) in [(1, [(2.0, RED), (5.0, WHITE)]), (2, [(3.0, GREEN), (4.0, BLUE)])] {
+        let puffs = layers.map(|(depth, color)| puff(depth, color));
+        scene.styled(&puffs, quads(), unmixable_glass(which, LinearRgba::WHITE));
+    }
+    let undrawn = scene.emitter(&[1.5, 2.5, 3.5, 4.5, 20.0].map(|depth| puff(depth, WHITE)));
+    scene.entity(undrawn).remove::<Billboards>();
+    scene.settle();
+    scene.settle().assert_layers([WHITE, BLUE, GREEN, RED]);
+    assert_eq!(scene.count(GpuSortDiagnostics::PAST_DRAW_BUDGET), 0);
+}

@@ -80,9 +80,9 @@ fn every_lane_s_shaders_translate_to_hlsl_and_msl() {
     scene.entity(overlay).insert(SortCamera::default());
     scene.settle();
 
-    // Billboards, their atlas, quads, meshes, the mixed lane and 2D.
+    // Billboards, their atlas, quads, meshes, the mixed lane, and 2D with and without layers.
     let stages = stages(&scene);
-    assert_eq!(stages.len(), 2 * 6);
+    assert_eq!(stages.len(), 2 * 7);
     for (index, (label, module)) in stages.iter().enumerate() {
         let info =
             Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module).unwrap();

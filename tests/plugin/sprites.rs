@@ -191,3 +191,55 @@ fn without_an_axis_biases_and_groups_act_on_z() {
     scene.spawn((tile(BLUE), at(0.0, 0.0), SortBias(2.5)));
     scene.settle().assert_layers([RED, WHITE, GREEN, BLUE]);
 }
+
+fn square(scene: &mut Scene, color: LinearRgba, bundle: impl Bundle) -> Entity {
+    let mesh = Mesh2d(scene.asset(Rectangle::from_length(48.0)));
+    let material = MeshMaterial2d::<ColorMaterial>(scene.asset(Color::from(color)));
+    scene.spawn((mesh, material, bundle))
+}
+
+#[test]
+fn opaque_meshes_take_their_place_in_groups_and_go_back_to_bevy() {
+    for has_axis in [true, false] {
+        let mut scene = Scene::flat();
+        scene.insert_if(has_axis, scene.camera, along(Dir3::Y));
+        let tree = scene.spawn((SortGroup, at(1.0, 0.0), Visibility::default()));
+        let crown = square(&mut scene, LinearRgba::GREEN, (at(0.0, 5.0), ChildOf(tree)));
+        scene.insert_if(has_axis, crown, bevy::render::batching::NoAutomaticBatching);
+        scene.spawn((tile(RED), at(0.0, if has_axis { 0.0 } else { 1.0 }), DepthSorted));
+        scene.settle().assert_layers([LinearRgba::GREEN, RED]);
+        scene.entity(tree).remove::<SortGroup>();
+        scene.view().assert_layers([LinearRgba::GREEN]);
+        scene.entity(tree).insert(SortGroup);
+        scene.view().assert_layers([LinearRgba::GREEN, RED]);
+        scene.entity(tree).despawn();
+        scene.view().assert_layers([RED]);
+    }
+}
+
+#[test]
+fn unmarked_meshes_that_tie_are_steady_before_what_the_plugin_draws() {
+    let mut scene = y_sorted();
+    square(&mut scene, LinearRgba::BLUE, (at(0.0, -1.0), DepthSorted));
+    for color in [RED, GREEN] {
+        square(&mut scene, color, ());
+    }
+    scene.settle();
+    (0..3).for_each(|_| scene.view().assert_layers([LinearRgba::BLUE, RED, GREEN]));
+}
+
+#[test]
+fn the_children_of_a_parent_that_is_turned_over_stay_in_its_layer() {
+    let mut scene = y_sorted();
+    let turned = Transform::from_rotation(Quat::from_rotation_y(std::f32::consts::PI));
+    let [left, right] = [(-9.0, 1.0), (9.0, -1.0)].map(|(x, y)| Transform::from_xyz(x, y, 0.0));
+    let parent = scene.spawn((
+        tile(GREEN),
+        turned,
+        DepthSorted,
+        children![(tile(RED), left), (tile(BLUE), right)],
+    ));
+    scene.settle().assert_layers([RED, GREEN, BLUE]);
+    scene.entity(parent).insert(turned.with_scale(vec3(-1.0, 1.0, 1.0)));
+    scene.view().assert_layers([RED, GREEN, BLUE]);
+}

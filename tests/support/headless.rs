@@ -1,6 +1,7 @@
 //! A Bevy app without a window, for tests and benchmarks.
 
 use bevy::{
+    app::PluginGroupBuilder,
     camera::RenderTarget,
     core_pipeline::tonemapping::{DebandDither, Tonemapping},
     log::LogPlugin,
@@ -30,7 +31,11 @@ pub fn app_on(render_creation: RenderCreation, as_shipped: bool) -> App {
     add_bevy(App::new(), render_creation, as_shipped)
 }
 
-pub fn add_bevy(mut app: App, render_creation: RenderCreation, as_shipped: bool) -> App {
+pub fn add_bevy(app: App, render_creation: RenderCreation, as_shipped: bool) -> App {
+    add_plugins(app, plugins(render_creation, as_shipped))
+}
+
+pub fn plugins(render_creation: RenderCreation, as_shipped: bool) -> PluginGroupBuilder {
     let plugins = DefaultPlugins
         .set(WindowPlugin {
             primary_window: None,
@@ -49,6 +54,10 @@ pub fn add_bevy(mut app: App, render_creation: RenderCreation, as_shipped: bool)
         true => plugins,
         false => plugins.disable::<bevy::render::pipelined_rendering::PipelinedRenderingPlugin>(),
     };
+    plugins
+}
+
+pub fn add_plugins(mut app: App, plugins: PluginGroupBuilder) -> App {
     app.add_plugins(plugins).insert_resource(ClearColor(Color::BLACK));
     app.insert_resource(RenderErrorHandler(|error, _, _| {
         panic!("{:?}: {}", error.ty, error.description)

@@ -30,7 +30,12 @@ fn vertex(@builtin(vertex_index) index: u32) -> Vertex {
     let is_orthographic = view.clip_from_view[3].w == 1.0;
     let corner = corner_of(Quad(id, emitter, center.xyz, transforms[emitter], view.world_from_view, is_orthographic), index % 6u);
     let flipbook = flipbook_of(id, emitter, corner.uv);
+#ifdef LAYERS
+    // Opaque things hide a particle by the layer that it is sorted in.
+    let position = view.clip_from_world * vec4(corner.position.xy, styles[emitter].translation.z, 1.0);
+#else
     let position = view.clip_from_world * vec4(corner.position, 1.0);
+#endif
     return Vertex(position, flipbook.uv, flipbook.next_uv, flipbook.next_weight, unpack_halves(looks[id].color), emitter);
 }
 

@@ -62,3 +62,8 @@ fn in_rows(item: u32, count: u32) -> bool {
 fn end_of_rows(count: u32) -> u32 {
     return max((count + THREADS - 1u) / THREADS, SURE_ROWS) * THREADS;
 }
+
+// A thread's number in a dispatch that has as many rows of workgroups as the device's limit makes it need.
+fn flat_index(id: vec3<u32>, workgroups: vec3<u32>) -> u32 {
+    return id.y * workgroups.x * THREADS + id.x;
+}

@@ -110,7 +110,7 @@ pub(crate) struct StandardMaterials {
 /// A material as shaders read it.
 type Uniform = [[u32; 4]; StandardMaterialUniform::SHADER_SIZE.get() as usize / 16];
 
-/// So many fit WebGPU's least binding.
+/// The most plain materials. Their table then fits the 128 MiB that WebGPU guarantees for a binding.
 const MAX_PLAIN: u32 = 1 << 18;
 
 pub(crate) fn extract_standard_materials(

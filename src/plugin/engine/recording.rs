@@ -28,12 +28,15 @@ pub(crate) struct Reusable {
 
 impl Reusable {
     pub fn end_frame(&mut self) {
-        self.bind_groups.0.retain(|_, bound| std::mem::take(&mut bound.is_used));
+        self.bind_groups.0.retain(|_, bound| {
+            bound.age += 1;
+            bound.age <= 2
+        });
         self.ahead.end_frame();
     }
 }
 
-/// Those of this frame and the last, by a hash of what they bind.
+/// By a hash of what they bind. They outlast a frame without use, since Bevy has two buffers of joints take turns.
 #[derive(Default)]
 struct BindGroups(HashMap<u64, Bound>);
 
@@ -58,7 +61,8 @@ struct Bound {
     ranges: Vec<Range>,
     lasting: Lasting,
     bind_group: wgpu::BindGroup,
-    is_used: bool,
+    /// How many frames have ended since it was used.
+    age: u8,
 }
 
 impl BindGroups {
@@ -86,7 +90,7 @@ impl BindGroups {
                 lasting: lasting.clone(),
                 bind_group: kernel
                     .bind(device, &Vec::from_iter(buffers.iter().cloned().chain(more))),
-                is_used: true,
+                age: 0,
             }
         };
         let bound = self.0.entry(hasher.finish()).or_insert_with(bind);
@@ -98,7 +102,7 @@ impl BindGroups {
         {
             *bound = bind();
         }
-        (bound.lasting, bound.is_used) = (lasting.clone(), true);
+        (bound.lasting, bound.age) = (lasting.clone(), 0);
         &bound.bind_group
     }
 }

@@ -48,25 +48,26 @@ pub(crate) type Bound = (Vec<wgpu::Buffer>, Option<(wgpu::TextureView, wgpu::Sam
 
 /// The bind groups of a view's lanes.
 #[derive(Default)]
-pub(crate) struct BoundLanes(Vec<(Bound, BindGroup)>);
+pub(crate) struct BoundLanes(Vec<(Bound, BindGroupLayoutDescriptor, BindGroup)>);
 
 impl BoundLanes {
     /// It takes what it can from `before`, the last frame's.
-    pub fn get<'a>(
+    pub fn get(
         &mut self,
         bound: Bound,
         before: &mut Self,
-        layout: impl FnOnce() -> &'a BindGroupLayoutDescriptor,
+        layout: &BindGroupLayoutDescriptor,
         (device, cache): (&RenderDevice, &PipelineCache),
     ) -> &BindGroup {
-        let find = |all: &Self| all.0.iter().position(|(known, _)| *known == bound);
+        let find =
+            |all: &Self| all.0.iter().position(|known| known.0 == bound && known.1 == *layout);
         let index = find(self).unwrap_or(self.0.len());
         if index == self.0.len() {
-            let kept = find(before).map(|index| before.0.swap_remove(index).1);
-            let bind_group = kept.unwrap_or_else(|| bind(&bound, layout(), device, cache));
-            self.0.push((bound, bind_group));
+            let kept = find(before).map(|index| before.0.swap_remove(index).2);
+            let bind_group = kept.unwrap_or_else(|| bind(&bound, layout, device, cache));
+            self.0.push((bound, layout.clone(), bind_group));
         }
-        &self.0[index].1
+        &self.0[index].2
     }
 }
 

@@ -72,7 +72,7 @@ impl Hosts {
 #[derive(Resource)]
 pub(crate) struct Pipelines {
     stages: Stages,
-    /// A recipe is a place here: a key, and once it is queued a place in `queued`.
+    /// By `Mix::recipe`: a pipeline's key and, once it has been asked for, its index in `queued`.
     recipes: Vec<(PipelineKey, Option<Result<usize, SortError>>)>,
     by_key: HashMap<PipelineKey, usize>,
     /// Different keys may come to the same pipeline, and their emitters can then share a draw.

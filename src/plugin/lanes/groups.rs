@@ -71,7 +71,7 @@ impl Groups {
         let mut group_of = HashMap::new();
         let resolve = |&(kind, members): &(Kind, u32)| {
             let (geometry, key) = means.assets.locate(kind).filter(|_| members > 0)?;
-            // The pool would have such a mesh a frame late.
+            // The pool copies a mesh before shaders write to it, so such a one would show a frame late.
             let mixing = means
                 .brushes
                 .mesh_mixing(camera, kind)

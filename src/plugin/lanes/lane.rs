@@ -101,6 +101,9 @@ pub(crate) enum Source {
 }
 
 impl Source {
+    /// What kernels call the keys, ids and count of the order that picks the lanes.
+    pub const PICKED: [&str; 3] = ["picked_lanes", "picked_ranks", "picked_args"];
+
     fn kernel(self) -> KernelName {
         KernelName::new("kernels/draw/draws.wgsl")
             .flag("PICKED", !matches!(self, Self::Whole))

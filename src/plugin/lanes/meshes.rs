@@ -142,7 +142,7 @@ impl MeshLanes {
         let mut buffers =
             vec![("members", members.by_id.binding()), ("kinds", self.kinds.binding())];
         buffers.extend(entities.named(["entity_keys", "entity_ids", "entity_args"]));
-        buffers.extend(picked.named(["picked_lanes", "picked_ranks", "picked_args"]));
+        buffers.extend(picked.named(Source::PICKED));
         buffers
     }
 
@@ -159,7 +159,7 @@ impl MeshLanes {
         entities: &'a GpuOrder,
     ) {
         let engine = recording.engine;
-        let picked = || self.picked.named(["picked_lanes", "picked_ranks", "picked_args"]).into();
+        let picked = || self.picked.named(Source::PICKED).into();
         self.lanes.record(recording, Source::Entities, || {
             [cuts.buffers(entities, engine), picked()].concat()
         });

@@ -1,12 +1,12 @@
 //! Where in a view lanes can draw. What is transparent but lies elsewhere need not cut them.
 
-use std::ops::RangeInclusive;
+use std::{cell::LazyCell, ops::RangeInclusive};
 
 use bevy::prelude::*;
 
 use crate::plugin::{
     orders::layers::Layers,
-    ruler::{Viewpoint, forward},
+    ruler::{Ruler, Viewpoint, forward},
     sources::{
         bounds::Bounds,
         cameras::{Place, View},
@@ -15,8 +15,8 @@ use crate::plugin::{
     },
 };
 
-/// Each costs a test for every transparent item. More are taken together.
-const MAX_REACHES: usize = 8;
+/// Each costs a test for every transparent item at its depths. More are taken together.
+const MAX_REACHES: usize = 32;
 
 /// A sphere, by its centre's offset from the eye.
 #[derive(Clone, Copy, Debug)]
@@ -58,19 +58,20 @@ struct Reach {
 
 #[derive(Clone, Default)]
 pub(crate) struct Reaches {
-    all: Vec<Reach>,
+    /// Those that start in front of all that has been asked about, from front to back.
+    ahead: Vec<Reach>,
+    /// Those that have started, and have not been drawn to their end.
+    open: Vec<Reach>,
     parallel: Option<Vec3>,
-    /// Lanes have been drawn up to this key.
-    drawn_to: u32,
 }
 
 impl Reaches {
     pub fn everywhere() -> Self {
-        Self { all: vec![Reach { ball: Ball::EVERYWHERE, keys: 0..=u32::MAX }], ..default() }
+        Self { ahead: vec![Reach { ball: Ball::EVERYWHERE, keys: 0..=u32::MAX }], ..default() }
     }
 
     pub fn are_everywhere(&self) -> bool {
-        self.all.first().is_some_and(|reach| reach.ball.radius.is_infinite())
+        self.ahead.first().is_some_and(|reach| reach.ball.radius.is_infinite())
     }
 
     pub fn add_emitter(&mut self, emitter: &Emitter, view: &View, layers: &Layers) {
@@ -96,7 +97,7 @@ impl Reaches {
             Some(Projection::Custom(_)) => false,
             _ => view.flat.is_none(),
         };
-        if bounds.radius == f32::MAX || spot.bias.is_infinite() || !has_known_rays {
+        if bounds.radius == f32::MAX || !has_known_rays {
             *self = Self::everywhere();
             return;
         }
@@ -107,37 +108,36 @@ impl Reaches {
         // The margin is for rounding.
         let reach = ruler.steepness() * (sorted.radius + 1e-3 * sorted.offset.length());
         let [far, near] = [-reach, reach].map(|nearer| {
-            let key = ruler.depth_key(sorted.offset, spot.bias + nearer);
+            let key = Ruler::key_of(ruler.measure(sorted.offset) - nearer, spot.bias);
             layers.key(Place { layer: view.layer(spot.layer), key })
         });
         self.push(Reach { ball, keys: far..=near.saturating_add(1 << 10) });
     }
 
     fn push(&mut self, reach: Reach) {
-        let is_full = self.all.len() == MAX_REACHES;
-        match self.all.last_mut().filter(|_| is_full) {
-            Some(Reach { ball, keys }) => {
-                *keys = *keys.start().min(reach.keys.start())..=*keys.end().max(reach.keys.end());
-                *ball = ball.with(reach.ball);
-            }
-            None => self.all.push(reach),
+        let index = self.ahead.partition_point(|it| it.keys.start() > reach.keys.start());
+        if self.ahead.len() < MAX_REACHES {
+            return self.ahead.insert(index, reach);
         }
+        let Reach { ball, keys } = &mut self.ahead[index.min(MAX_REACHES - 1)];
+        *keys = *keys.start().min(reach.keys.start())..=*keys.end().max(reach.keys.end());
+        *ball = ball.with(reach.ball);
     }
 
     /// Whether the lanes must be drawn up to something before it is. To be asked from back to front.
-    pub fn need_cut(&mut self, key: u32, ball: impl Fn() -> Ball) -> bool {
+    pub fn need_cut(&mut self, key: u32, ball: impl FnOnce() -> Ball) -> bool {
+        self.open
+            .extend(std::iter::from_fn(|| self.ahead.pop_if(|reach| *reach.keys.start() <= key)));
+        let ball = LazyCell::new(ball);
+        // The first thing in front of a reach cuts in any case, which spares the others the test.
         let is_in_the_way = |reach: &Reach| {
-            let (far, near) = (*reach.keys.start(), *reach.keys.end());
-            // The first thing in front of it all cuts in any case, which spares the others the test.
-            far <= key
-                && self.drawn_to <= near
-                && (key > near
-                    || reach.ball.radius.is_infinite()
-                    || reach.ball.may_overlap(ball(), self.parallel))
+            key > *reach.keys.end()
+                || reach.ball.radius.is_infinite()
+                || reach.ball.may_overlap(*ball, self.parallel)
         };
-        let needs_cut = self.all.iter().any(is_in_the_way);
+        let needs_cut = self.open.iter().any(is_in_the_way);
         if needs_cut {
-            self.drawn_to = key;
+            self.open.retain(|reach| key <= *reach.keys.end());
         }
         needs_cut
     }

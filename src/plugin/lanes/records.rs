@@ -55,8 +55,8 @@ impl Records {
         self.aim(engine, inputs, params, picked, Some(self.own.buffer().clone()));
     }
 
-    /// Writes them in the place of Bevy's own, which are missing if it culls a mesh on the GPU. Each
-    /// of `meshes` is an input and the place of its record.
+    /// Has records written into Bevy's own buffer, which lacks those of meshes that it culls on the GPU.
+    /// Each of `meshes` is the index of an input and that of its record.
     pub fn prepare_for_bevy(&mut self, engine: &Engine, inputs: &MeshInputs, meshes: &[[u32; 2]]) {
         let params =
             Params { first: u32::MAX, listed: meshes.len() as u32, frame: inputs.timestamp() };

@@ -133,7 +133,8 @@ impl View {
 
     #[inline]
     pub fn layer(&self, z: f32) -> u32 {
-        if self.has_layers() { z.encode(Order::Ascending) } else { 0 }
+        // Adding 256 rounds to 2^-15, so that the children of a parent that is turned over keep their layer.
+        if self.has_layers() { (z + 256.0).encode(Order::Ascending) } else { 0 }
     }
 
     pub fn offset(&self, spot: &Spot) -> Vec3 {

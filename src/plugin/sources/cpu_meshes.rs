@@ -54,14 +54,13 @@ pub(crate) fn extract(
             world_from_local: entity.get::<GlobalTransform>()?.affine(),
             ..at_rest[&id].clone()
         };
-        if entity.get().is_some_and(|seen: &ViewVisibility| !seen.get()) {
-            return Some(mesh);
-        }
-        if let Some(weights) = entity.get() {
-            mesh.morph(assets.get(id)?, weights, &world)?;
-        }
-        if let Some(skin) = entity.get() {
-            mesh.skin(assets.get(id)?, skin, &world)?;
+        let (weights, skin) = (entity.get(), entity.get());
+        let is_seen = entity.get().is_none_or(|seen: &ViewVisibility| seen.get());
+        if is_seen && (weights.is_some() || skin.is_some()) {
+            // Where a joint or the weights are missing, it is sorted at rest.
+            let asset = assets.get(id).filter(|it| it.try_indices_option().is_ok())?;
+            weights.and_then(|weights| mesh.morph(asset, weights, &world));
+            skin.and_then(|skin| mesh.skin(asset, skin, &world));
         }
         Some(mesh)
     };

@@ -20,7 +20,7 @@ use crate::{
 pub(crate) const POSE: KernelName = KernelName::new("kernels/draw/pose.wgsl");
 
 const HEADER_WORDS: u32 = (size_of::<Header>() as u64 / WORD) as u32;
-/// This many unused words are not worth copying all the rest for.
+/// The pool starts over once it has this many more unused words than used ones.
 const SLACK: u32 = 1 << 18;
 
 /// `Header` in `pool.wgsl`.
@@ -92,9 +92,7 @@ pub(crate) fn begin_frame(pool: ResMut<Pool>, changed: Res<ExtractedAssets<Rende
     let mut used = 0;
     pool.entries.retain(|(mesh, _), entry| {
         used += (entry.end - entry.pooled.address) * u32::from(std::mem::take(&mut entry.is_used));
-        !(changed.added.contains(mesh)
-            || changed.modified.contains(mesh)
-            || changed.removed.contains(mesh))
+        !(changed.added.contains(mesh) || changed.modified.contains(mesh))
     });
     let allowed = if std::mem::take(&mut pool.was_full) { 0 } else { used + SLACK };
     if used == 0 || pool.length - used > allowed {

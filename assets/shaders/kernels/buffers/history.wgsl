@@ -1,6 +1,6 @@
 // Keeps the indices of keys that nobody has written since the last sort. `history.rs` has the steps.
 
-#import bevy_gpu_sort::workgroup::thread::THREADS
+#import bevy_gpu_sort::workgroup::thread::{THREADS, flat_index}
 
 struct Run {
     number: u32,
@@ -55,7 +55,7 @@ fn remember(word: u32) {
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
-    let index = id.y * workgroups.x * THREADS + id.x;
+    let index = flat_index(id, workgroups);
 #ifdef COMPARE
     compare(index);
 #else ifdef TRACE_BACK

@@ -2,7 +2,7 @@
 // A run may go on through several draws, and then has a command in each.
 
 #import bevy_gpu_sort::kernels::draw::types::{Draw, Kind, Lanes, NONE, command_words, draw_args}
-#import bevy_gpu_sort::workgroup::thread::THREADS
+#import bevy_gpu_sort::workgroup::thread::{THREADS, flat_index}
 
 @group(0) @binding(0) var<storage, read> lanes: Lanes;
 @group(0) @binding(1) var<storage, read> run_kinds: array<u32>;
@@ -62,7 +62,7 @@ fn begin_draw(draw: u32) {
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
-    let index = id.y * workgroups.x * THREADS + id.x;
+    let index = flat_index(id, workgroups);
     if index < draw_count() {
         begin_draw(index);
     }

@@ -2,7 +2,7 @@
 
 #import bevy_gpu_sort::common::pool::{Header, JOINTS, NORMAL, POSITION, TANGENT, WEIGHTS, address_of, has, header_at, pool, read_or, read_vector}
 #import bevy_gpu_sort::kernels::draw::types::{NONE, normal_matrix}
-#import bevy_gpu_sort::workgroup::thread::THREADS
+#import bevy_gpu_sort::workgroup::thread::{THREADS, flat_index}
 
 struct Pose {
     // Addresses in the pool.
@@ -69,7 +69,7 @@ fn write_vector(header: Header, index: u32, which: u32, vector: vec3<f32>) {
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
-    let index = id.y * workgroups.x * THREADS + id.x;
+    let index = flat_index(id, workgroups);
     if index >= pose.vertices {
         return;
     }

@@ -2,7 +2,7 @@
 // A test in `adapter/records.rs` compares these layouts with Bevy's.
 
 #import bevy_gpu_sort::kernels::draw::types::{Member, NONE, normal_matrix}
-#import bevy_gpu_sort::workgroup::thread::THREADS
+#import bevy_gpu_sort::workgroup::thread::{THREADS, flat_index}
 
 // `MeshInputUniform`
 struct Input {
@@ -78,7 +78,7 @@ fn record_of(input: Input) -> Record {
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
-    let index = id.y * workgroups.x * THREADS + id.x;
+    let index = flat_index(id, workgroups);
     var input = 0u;
     var place = params.first + index;
     if index < params.listed && params.first == NONE {

@@ -2,7 +2,7 @@
 
 #import bevy_gpu_sort::common::mixed::{BY_CORNER, IS_LOOSE, Owner, QUAD, Slot}
 #import bevy_gpu_sort::common::pool::{header_at, vertex_of}
-#import bevy_gpu_sort::workgroup::thread::THREADS
+#import bevy_gpu_sort::workgroup::thread::{THREADS, flat_index}
 
 @group(0) @binding(0) var<uniform> order_args: vec2<u32>;
 @group(0) @binding(1) var<storage, read> offsets: array<u32>;
@@ -12,7 +12,8 @@
 @group(0) @binding(5) var<storage, read_write> slots: array<Slot>;
 @group(0) @binding(6) var<storage, read_write> indices: array<u32>;
 
-// Elements without slots come last, so it is no later than `slot`. Among loose triangles it is that.
+// Finds the element that owns `slot`. Elements without slots come last, so the answer is at most `slot`.
+// It is exactly `slot` if every earlier element is one triangle, which is tried first.
 fn element_of(slot: u32) -> u32 {
     let last = min(slot, order_args.y - 1u);
     var range = vec2(select(0u, last, offsets[last] <= slot), last + 1u);
@@ -39,7 +40,7 @@ fn vertices_of(owner: Owner, triangle: u32) -> vec3<u32> {
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
-    let slot = id.y * workgroups.x * THREADS + id.x;
+    let slot = flat_index(id, workgroups);
     if slot >= offsets[order_args.y] {
         return;
     }

@@ -2,7 +2,7 @@
 
 #import bevy_gpu_sort::kernels::draw::types::Member
 #import bevy_gpu_sort::kernels::pieces::arrays::{params, write_piece}
-#import bevy_gpu_sort::workgroup::thread::THREADS
+#import bevy_gpu_sort::workgroup::thread::{THREADS, flat_index}
 
 @group(0) @binding(0) var<storage, read> entity_keys: array<u32>;
 @group(0) @binding(1) var<storage, read> entity_ids: array<u32>;
@@ -12,7 +12,7 @@
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
-    let element = id.y * workgroups.x * THREADS + id.x;
+    let element = flat_index(id, workgroups);
     if element < picked_args.y {
         let rank = picked_ranks[element];
         let entity = entity_ids[rank];

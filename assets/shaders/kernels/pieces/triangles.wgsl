@@ -3,7 +3,7 @@
 #import bevy_gpu_sort::common::pool::{Header, POSITION, header_at, read_vector, vertex_of}
 #import bevy_gpu_sort::common::view::{Viewpoint, depth_key, steady_dot}
 #import bevy_gpu_sort::kernels::pieces::arrays::{params, write_piece}
-#import bevy_gpu_sort::workgroup::thread::THREADS
+#import bevy_gpu_sort::workgroup::thread::{THREADS, flat_index}
 
 struct LooseMesh {
     // The rows of its transform, which ends in offsets from the eye.
@@ -44,7 +44,7 @@ fn along(row: vec4<f32>, point: vec3<f32>) -> f32 {
 
 @compute @workgroup_size(THREADS)
 fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) workgroups: vec3<u32>) {
-    let index = id.y * workgroups.x * THREADS + id.x;
+    let index = flat_index(id, workgroups);
     if index >= params.first_particle - params.first_triangle {
         return;
     }

@@ -34,7 +34,7 @@ use crate::plugin::{
 #[derive(Resource)]
 pub(super) struct Pipelines {
     shader: Handle<Shader>,
-    by_view: HashMap<Mesh2dPipelineKey, CachedRenderPipelineId>,
+    by_view: HashMap<Mesh2dPipelineKey, [CachedRenderPipelineId; 2]>,
 }
 
 fn no_bindings() -> BindGroupLayoutDescriptor {
@@ -46,13 +46,13 @@ impl Pipelines {
         Self { shader, by_view: default() }
     }
 
-    /// That of a blended 2D mesh in a view with this key, but with other stages.
+    /// That of a blended 2D mesh in a view with this key, but with other stages: without layers, and with.
     pub fn get(
         &mut self,
         view: Mesh2dPipelineKey,
         bevy: &Mesh2dPipeline,
         cache: &PipelineCache,
-    ) -> CachedRenderPipelineId {
+    ) -> [CachedRenderPipelineId; 2] {
         *self.by_view.entry(view).or_insert_with(|| {
             let triangles = Mesh2dPipelineKey::from_primitive_topology_and_strip_index(
                 PrimitiveTopology::TriangleList,
@@ -85,7 +85,9 @@ impl Pipelines {
             );
             fragment.shader_defs.extend((!is_float).then(|| "CLAMPS".into()));
             fragment.shader = self.shader.clone();
-            cache.queue_render_pipeline(descriptor)
+            let mut layered = descriptor.clone();
+            layered.vertex.shader_defs.push("LAYERS".into());
+            [descriptor, layered].map(|it| cache.queue_render_pipeline(it))
         })
     }
 }
@@ -121,7 +123,7 @@ impl FlatLane {
             (buffers.map(|it| it.buffer.clone()).into(), Some(assets.atlas())),
             std::mem::take(&mut self.bound),
         );
-        let layout = || &cache.get_render_pipeline_descriptor(pipeline).layout[MESH_GROUP];
+        let layout = &cache.get_render_pipeline_descriptor(pipeline).layout[MESH_GROUP];
         let elements = self.bound.get(bound, &mut before, layout, (device, cache)).clone();
         let paint = cache.get_render_pipeline(pipeline).map(|pipeline| Paint {
             pipeline: pipeline.clone(),

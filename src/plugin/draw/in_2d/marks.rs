@@ -26,42 +26,62 @@ pub(super) struct Mark {
     pub id: u32,
 }
 
-const UNMARKED: Mark = Mark { point: Vec3::ZERO, bias: 0.0, id: u32::MAX };
+/// Values by an entity's index. Filling it takes no time for the entities that have none.
+struct ByEntity<T> {
+    values: Vec<Option<T>>,
+    filled: Vec<u32>,
+}
 
-/// Both lists are by an entity's index.
+impl<T> Default for ByEntity<T> {
+    fn default() -> Self {
+        Self { values: Vec::new(), filled: Vec::new() }
+    }
+}
+
+impl<T: Copy> ByEntity<T> {
+    #[inline]
+    fn get(&self, entity: Entity) -> Option<&T> {
+        self.values.get(entity.index_u32() as usize)?.as_ref()
+    }
+
+    fn refill(&mut self, values: impl Iterator<Item = (Entity, T)>) {
+        self.filled.drain(..).for_each(|index| self.values[index as usize] = None);
+        let mut length = 0;
+        values.for_each(|(entity, value)| {
+            let index = entity.index_u32();
+            length = length.max(index as usize + 1);
+            if length > self.values.len() {
+                self.values.resize(length, None);
+            }
+            self.values[index as usize] = Some(value);
+            self.filled.push(index);
+        });
+        self.values.truncate(4 * length);
+        self.values.shrink_to(4 * length);
+        self.filled.shrink_to(4 * self.filled.len());
+    }
+}
+
 #[derive(Resource, Default)]
 pub(super) struct Marks2d {
-    marks: Vec<Mark>,
+    marks: ByEntity<Mark>,
     /// Only if an emitter has bounds too.
-    balls: Vec<Ball>,
+    balls: ByEntity<Ball>,
 }
 
 impl Marks2d {
     pub fn is_empty(&self) -> bool {
-        self.marks.is_empty() && self.balls.is_empty()
+        self.marks.filled.is_empty() && self.balls.filled.is_empty()
     }
 
     #[inline]
     pub fn get(&self, entity: Entity) -> Option<&Mark> {
-        self.marks.get(entity.index_u32() as usize).filter(|mark| mark.id != UNMARKED.id)
+        self.marks.get(entity)
     }
 
     pub fn ball(&self, entity: Entity) -> Ball {
-        self.balls.get(entity.index_u32() as usize).copied().unwrap_or(Ball::EVERYWHERE)
+        self.balls.get(entity).copied().unwrap_or(Ball::EVERYWHERE)
     }
-}
-
-/// Starts a list over, with `absent` for the entities that have no value.
-fn refill<T: Copy>(list: &mut Vec<T>, absent: T, values: impl Iterator<Item = (Entity, T)>) {
-    list.clear();
-    values.for_each(|(entity, value)| {
-        let index = entity.index_u32() as usize;
-        if index >= list.len() {
-            list.resize((index + 1).next_multiple_of(1_024), absent);
-        }
-        list[index] = value;
-    });
-    list.shrink_to(4 * list.len());
 }
 
 pub(super) fn extract(
@@ -87,17 +107,17 @@ pub(super) fn extract(
                 },
             )
         });
-        refill(&mut known.marks, UNMARKED, marks);
+        known.marks.refill(marks);
     } else {
-        known.marks = Vec::new();
+        known.marks = default();
     }
     if wants.iter().any(|it| it.draws_particles) && !bounded_emitters.is_empty() {
         let balls = bounded.iter().map(|(entity, transform, aabb)| {
             let bounds = Bounds::around(transform, Some(aabb), false);
             (entity, Ball { offset: bounds.center_from(Vec3::ZERO), radius: bounds.radius })
         });
-        refill(&mut known.balls, Ball::EVERYWHERE, balls);
+        known.balls.refill(balls);
     } else {
-        known.balls = Vec::new();
+        known.balls = default();
     }
 }

@@ -9,7 +9,7 @@ mod plan;
 mod solids;
 
 use bevy::{
-    core_pipeline::core_2d::Transparent2d,
+    core_pipeline::core_2d::{AlphaMask2d, Opaque2d, Transparent2d},
     platform::collections::HashMap,
     prelude::*,
     render::{
@@ -25,11 +25,10 @@ use crate::plugin::{schedule::Prepare, sources::cameras::View};
 
 /// `shaders` are by their paths.
 pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Handle<Shader>>) {
+    solids::finish::<Opaque2d>(render_app);
+    solids::finish::<AlphaMask2d>(render_app);
     let world = render_app.world_mut();
-    let mut draw_functions = world.resource::<DrawFunctions<Transparent2d>>().write();
-    draw_functions.add(lane::DrawParticles);
-    draw_functions.add(solids::DrawSolid);
-    drop(draw_functions);
+    world.resource::<DrawFunctions<Transparent2d>>().write().add(lane::DrawParticles);
     world.register_required_components::<View, FlatLane>();
     world.register_required_components::<View, order::SpriteOrder>();
 
@@ -46,7 +45,6 @@ pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
         plan::plan.before(batch_and_prepare_sorted_render_phase::<Transparent2d, Mesh2dPipeline>);
     render_app
         .init_resource::<marks::Marks2d>()
-        .init_resource::<solids::Solids>()
         .add_systems(RenderStartup, start)
         .add_systems(ExtractSchedule, marks::extract.run_if(may_be_wanted))
         .add_systems(

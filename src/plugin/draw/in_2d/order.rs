@@ -12,7 +12,7 @@ use super::marks::Marks2d;
 use crate::{
     SortSpec, cpu,
     plugin::{
-        draw::ranks::Ranks,
+        draw::ranks::{FIRST_TIE, Ranks},
         sources::{
             cameras::{Place, View},
             sort_groups::SortGroups,
@@ -37,25 +37,34 @@ pub(super) struct Locator<'a> {
 }
 
 impl Locator<'_> {
-    /// `z` is what Bevy sorts the item by.
+    /// `z` is what Bevy sorts the item by. Bevy shuffles the meshes that tie, so their entities decide.
     #[inline]
-    fn rank(&self, entity: Entity, z: f32) -> Rank {
+    fn rank(&self, entity: Entity, z: f32, is_mesh: bool) -> Rank {
         let (view, mark) = (self.view, self.marks.get(entity));
         if let Some(tie) = mark.and_then(|mark| self.ranks.tie_of(mark.id)) {
             return self.in_group(tie);
         }
         let key = |point, bias| view.viewpoint.ruler.depth_key(point, bias);
+        let tie = if is_mesh { entity.index_u32() } else { FIRST_TIE - 1 };
         match mark {
-            _ if !view.has_layers() => {
-                (Place { layer: 0, key: key(Vec3::Z * z, mark.map_or(0.0, |it| it.bias)) }, 0)
-            }
+            _ if !view.has_layers() => (
+                Place { layer: 0, key: key(vec3(0.0, 0.0, z), mark.map_or(0.0, |it| it.bias)) },
+                tie,
+            ),
             // Bevy notes a mesh's z only when it queues the mesh.
             Some(mark) => (
                 Place { layer: view.layer(mark.point.z), key: key(mark.point, mark.bias) },
                 mark.id,
             ),
-            None => (Place { layer: view.layer(z), key: 0 }, 0),
+            None => (Place { layer: view.layer(z), key: 0 }, tie),
         }
+    }
+
+    /// `None` if z alone places it.
+    pub fn z_if_placed(&self, entity: Entity) -> Option<f32> {
+        let mark = self.marks.get(entity)?;
+        (self.view.has_layers() || mark.bias != 0.0 || self.ranks.tie_of(mark.id).is_some())
+            .then_some(mark.point.z)
     }
 
     pub fn in_group(&self, tie: u32) -> Rank {
@@ -84,7 +93,10 @@ fn order_of(ranks: &[Rank]) -> Option<Vec<u32>> {
 /// Returns the items' ranks.
 pub(super) fn sort(phase: &mut SortedRenderPhase<Transparent2d>, locator: Locator) -> Vec<Rank> {
     let items = &phase.items;
-    let rank = |index: usize| locator.rank(items[index].entity.1.id(), items[index].sort_key.0);
+    let rank = |index: usize| {
+        let Transparent2d { entity: (own, main), sort_key, .. } = items[index];
+        locator.rank(main.id(), sort_key.0, own == Entity::PLACEHOLDER)
+    };
     let ranks: Vec<_> = (0..items.len()).into_par_iter().with_min_len(CHUNK).map(rank).collect();
     let Some(order) = order_of(&ranks) else { return ranks };
     let mut items = Vec::from_iter(phase.items.drain(..).map(Some));
@@ -92,8 +104,8 @@ pub(super) fn sort(phase: &mut SortedRenderPhase<Transparent2d>, locator: Locato
     order.iter().map(|&index| ranks[index as usize]).collect()
 }
 
-/// Ranks each view's groups, and has Bevy queue its sprites in the order of the first view with an axis. That changes
-/// only the cost: Bevy then reads them in turn, and [`sort`] mostly finds nothing to do.
+/// Ranks each view's groups, and has Bevy queue its sprites in the order of the first view with an axis. That
+/// is for speed: Bevy then reads them in turn, and [`sort`] mostly finds nothing to do.
 pub(super) fn presort(
     mut views: Query<(&View, &mut SpriteOrder)>,
     (groups, marks): (Res<SortGroups>, Res<Marks2d>),
@@ -109,7 +121,7 @@ pub(super) fn presort(
     };
     let (locator, sprites) = (Locator { view, marks: &marks, ranks }, &extracted.sprites);
     let rank = |sprite: &ExtractedSprite| {
-        locator.rank(sprite.main_entity, sprite.transform.translation().z)
+        locator.rank(sprite.main_entity, sprite.transform.translation().z, false)
     };
     let ranks: Vec<_> = sprites.par_iter().with_min_len(CHUNK).map(rank).collect();
     if let Some(order) = order_of(&ranks) {

@@ -1,7 +1,7 @@
 //! Orders each 2D view's items, and finds where they cut its particles.
 
 use bevy::{
-    core_pipeline::core_2d::Transparent2d,
+    core_pipeline::core_2d::{AlphaMask2d, Opaque2d, Transparent2d},
     ecs::system::SystemParam,
     math::FloatOrd,
     prelude::*,
@@ -20,7 +20,7 @@ use super::{
     lane::{DrawParticles, FlatLane, Pipelines},
     marks::Marks2d,
     order::{self, Locator, Rank, SpriteOrder},
-    solids::{DrawSolid, SolidPhases},
+    solids::SolidPhases,
 };
 use crate::plugin::{
     diagnostics::{Counts, GpuSortDiagnostics},
@@ -63,11 +63,12 @@ pub(super) struct Means<'w, 's> {
 
 impl Means<'_, '_> {
     /// If all is ready to draw particles. It compiles for the hidden too.
-    fn pipeline(&mut self, camera: &ExtractedView) -> Option<CachedRenderPipelineId> {
+    fn pipeline(&mut self, view: &View, camera: &ExtractedView) -> Option<CachedRenderPipelineId> {
         let kinds = self.particles.roster.kinds.iter().filter(|(kind, _)| kind.texture().is_some());
         kinds.clone().next()?;
         let key = *self.view_keys.get(&camera.retained_view_entity.main_entity)?;
-        let pipeline = self.pipelines.get(key, &self.mesh_pipeline, &self.assets.cache);
+        let pipelines = self.pipelines.get(key, &self.mesh_pipeline, &self.assets.cache);
+        let pipeline = pipelines[usize::from(view.has_layers())];
         let status =
             Source::Whole.require(self.engine.as_mut()?).and(status(pipeline, &self.assets.cache));
         if let Err(Unready::Failed(error)) = &status {
@@ -103,13 +104,12 @@ impl Means<'_, '_> {
 pub(super) fn plan(
     mut views: Query<(Entity, &View, &ViewOrders, &SpriteOrder, &mut FlatLane)>,
     (cameras, mut phases): (Query<&ExtractedView>, ResMut<ViewSortedRenderPhases<Transparent2d>>),
-    (marks, mut solids): (Res<Marks2d>, SolidPhases),
+    (mut opaque, mut masked): (SolidPhases<Opaque2d>, SolidPhases<AlphaMask2d>),
+    marks: Res<Marks2d>,
     draw_functions: Res<DrawFunctions<Transparent2d>>,
     mut means: Means,
 ) {
-    let (draw_particles, draw_solid) =
-        (draw_functions.read().id::<DrawParticles>(), draw_functions.read().id::<DrawSolid>());
-    solids.begin_frame();
+    let draw_particles = draw_functions.read().id::<DrawParticles>();
     for (follower, view, orders, SpriteOrder(ranks), lane) in &mut views {
         let lane = lane.into_inner();
         let camera = cameras.get(view.camera).ok();
@@ -118,13 +118,14 @@ pub(super) fn plan(
             *lane = default();
             continue;
         };
-        if view.has_layers() {
-            solids.add_items(&camera.retained_view_entity, phase, &marks, draw_solid);
-        }
         let locator = Locator { view, marks: &marks, ranks };
+        if flat.orders_sprites {
+            opaque.take(camera.retained_view_entity, phase, |mesh| locator.z_if_placed(mesh));
+            masked.take(camera.retained_view_entity, phase, |mesh| locator.z_if_placed(mesh));
+        }
         let items = order::sort(phase, locator);
 
-        let pipeline = flat.draws_particles.then(|| means.pipeline(camera)).flatten();
+        let pipeline = flat.draws_particles.then(|| means.pipeline(view, camera)).flatten();
         let (Some(pipeline), Some(reaches), Some(engine)) =
             (pipeline, means.reaches(view, orders), &means.engine)
         else {

@@ -6,7 +6,7 @@ use super::strategy::{FEW_CUTS, Scene, Strategy};
 use crate::plugin::{
     engine::{Engine, max_elements},
     lanes::{
-        groups::{Group, GroupSize},
+        groups::{Group, GroupSize, Groups},
         means::Means,
         meshes::MeshLanes,
         pieces::{Fit, Joined, Owner, Tenants, mixed_brush},
@@ -60,11 +60,23 @@ fn prepare(
     (members, meshes, tenants): (&mut Members, &mut MeshLanes, &mut Tenants),
     means: &mut Means,
 ) -> Status {
+    // Joining may fail in frame after frame, so it comes before anything is allocated.
+    let joined = strategy
+        .joins
+        .then(|| join(engine, scene, strategy, (members, &meshes.groups, tenants), means))
+        .transpose()?;
     meshes.prepare(engine, members, (&strategy.groups, &scene.shapes(strategy)), scene.entities)?;
-    if !strategy.joins {
-        return Ok(());
-    }
-    let groups = &meshes.groups;
+    joined.into_iter().for_each(|joined| tenants.join(joined));
+    Ok(())
+}
+
+fn join(
+    engine: &mut Engine,
+    scene: &Scene,
+    strategy: &Strategy,
+    (members, groups, tenants): (&Members, &Groups, &Tenants),
+    means: &mut Means,
+) -> Status<Joined> {
     let mixing = tenants
         .hosts
         .take_in(groups.all[strategy.groups[0]].mixing.expect("a group that can join"));
@@ -78,8 +90,7 @@ fn prepare(
         }
     }
     let triangles = strategy.groups.iter().map(|&group| scene.groups[group].triangles).sum();
-    tenants.join(mixing, brush, Joined { owners, triangles });
-    Ok(())
+    Ok(Joined { mixing, brush, owners, triangles })
 }
 
 /// A hidden emitter may come to share a mixed lane with other emitters or with meshes.

@@ -22,8 +22,8 @@ const SIZES: KernelName = KernelName::new("kernels/pieces/sizes.wgsl");
 const OFFSETS: KernelName = KernelName::new("kernels/pieces/offsets.wgsl");
 const INDICES: KernelName = KernelName::new("kernels/pieces/indices.wgsl");
 
-/// Of a `Slot`, and of a triangle's indices.
-const TRIANGLE_SIZE: usize = 12;
+/// The bytes of a `Slot`, which are also those of a triangle's three indices.
+pub(crate) const TRIANGLE_SIZE: usize = 12;
 
 /// `Owner` in `mixed.wgsl`. The default is one that is in no mixed lane.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -56,7 +56,7 @@ impl Owner {
 
 /// The most that the mixed lanes of a view can hold together.
 pub(crate) fn max_triangles(engine: &Engine) -> u32 {
-    // Half leaves the dispatches room for the other pieces.
+    // Triangles take at most half of an order. The rest is for whole meshes and particles.
     max_elements(engine, TRIANGLE_SIZE)
         .min(engine.max_index / 3)
         .min(max_elements(engine, WORD as usize) / 2)
@@ -66,10 +66,7 @@ pub(crate) fn max_triangles(engine: &Engine) -> u32 {
 pub(crate) fn mixed_brush(engine: &mut Engine, means: &mut Means, mixing: Mixing) -> Status<Brush> {
     let brush = means.brushes.of_mix(mixing);
     means.counts.is_compiling |= brush == Err(Unready::Compiling);
-    PieceOrder::require(engine)?;
-    Rounds::require(engine)?;
-    engine.require_all([SIZES, OFFSETS, INDICES])?;
-    brush
+    Mixed::require(engine).and(brush)
 }
 
 #[derive(Default)]
@@ -86,7 +83,13 @@ pub(super) struct Mixed {
 }
 
 impl Mixed {
-    /// After its pieces. They have at most this many triangles.
+    pub fn require(engine: &mut Engine) -> Status {
+        PieceOrder::require(engine)?;
+        Rounds::require(engine)?;
+        engine.require_all([SIZES, OFFSETS, INDICES])
+    }
+
+    /// Once `pieces` is prepared. All mixed lanes together have at most this many triangles.
     pub fn prepare(&mut self, engine: &Engine, owners: &[Owner], triangles: u32) {
         self.owner_table.set_slice(engine, owners);
         self.element_numbers.fit(engine, self.pieces.length(), WORD as usize);
@@ -97,7 +100,7 @@ impl Mixed {
         self.triangles = triangles;
     }
 
-    /// The end has an offset too.
+    /// For `offsets`, which has an entry for each piece and one for the total.
     fn tiles(&self) -> u32 {
         self.pieces.length() / SHAPE.tile() + 1
     }

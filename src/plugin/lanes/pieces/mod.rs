@@ -9,7 +9,7 @@ mod tenants;
 mod view;
 
 pub(crate) use choice::Fit;
-pub(crate) use mixed::{Owner, max_triangles, mixed_brush};
-pub(super) use rounds::LANE_KEYS;
+pub(crate) use mixed::{Owner, TRIANGLE_SIZE, max_triangles, mixed_brush};
+pub(super) use rounds::PIECE_LANE_KEYS;
 pub(crate) use tenants::{Joined, Loose, Tenants};
 pub(crate) use view::PieceLanes;

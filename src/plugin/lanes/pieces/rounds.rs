@@ -23,7 +23,7 @@ use crate::{
     },
 };
 
-pub(crate) const LANE_KEYS: KernelName = KernelName::new("kernels/draw/piece_lane_keys.wgsl");
+pub(crate) const PIECE_LANE_KEYS: KernelName = KernelName::new("kernels/draw/piece_lane_keys.wgsl");
 const TURN_KEYS: KernelName = KernelName::new("kernels/draw/turn_keys.wgsl");
 const PICKED_IDS: KernelName = KernelName::new("kernels/draw/picked_ids.wgsl");
 const ROUNDS: KernelName = KernelName::new("kernels/draw/rounds.wgsl");
@@ -68,10 +68,10 @@ struct Gauge {
 }
 
 impl Rounds {
-    /// And a single lane's kernels, so that what is being drawn does not vanish when a second one comes.
+    /// Compiles the kernels for one lane and for several, so that nothing vanishes when their number changes.
     pub fn require(engine: &mut Engine) -> Status {
         Source::Whole.require(engine)?;
-        engine.require_all([LANE_KEYS, TURN_KEYS, PICKED_IDS, ROUNDS])?;
+        engine.require_all([PIECE_LANE_KEYS, TURN_KEYS, PICKED_IDS, ROUNDS])?;
         Source::Rounds.require(engine)
     }
 
@@ -85,7 +85,7 @@ impl Rounds {
         parts: u32,
     ) -> Status<u32> {
         let order = |keys, sorts| OrderSpec { sorts, ..OrderSpec::new(keys, length) };
-        self.picked.prepare(engine, order(LANE_KEYS, lanes > 1))?;
+        self.picked.prepare(engine, order(PIECE_LANE_KEYS, lanes > 1))?;
         match lanes {
             1 => self.turns = default(),
             _ => self.turns.prepare(engine, order(TURN_KEYS, false))?,
@@ -114,7 +114,7 @@ impl Rounds {
         self.picked.record(recording, || buffers.clone());
         self.turns.record(recording, || buffers.clone());
 
-        buffers.extend(self.picked.named(["picked_lanes", "picked_ranks", "picked_args"]));
+        buffers.extend(self.picked.named(Source::PICKED));
         buffers.extend(self.turns.named_or_empty(["turn_keys", "turn_ranks", "turn_args"], engine));
         buffers.extend([
             ("picked_ids", self.picked_ids().binding()),

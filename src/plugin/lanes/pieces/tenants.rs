@@ -4,7 +4,7 @@ use bevy::{asset::UntypedAssetId, platform::collections::HashMap, prelude::*};
 
 use super::{
     choice::{Fit, needed_mixes},
-    mixed::{Owner, max_triangles, mixed_brush},
+    mixed::{Mixed, Owner, max_triangles, mixed_brush},
     order::{Census, SeenMesh},
     rounds::Rounds,
 };
@@ -35,6 +35,8 @@ pub(crate) struct Loose {
 
 /// The whole meshes that join the mixed lane.
 pub(crate) struct Joined {
+    pub mixing: Mixing,
+    pub brush: Brush,
     /// By kind number.
     pub owners: Vec<Owner>,
     pub triangles: u64,
@@ -61,6 +63,8 @@ pub(crate) struct Tenants {
     emitters: Vec<Option<usize>>,
     /// Whether some that are seen are not drawn.
     has_undrawn: bool,
+    /// Whether those are left out of the order, where they would count as changes between lanes.
+    drops_undrawn: bool,
     pub loose: Vec<Loose>,
     joined: Option<Joined>,
     mixed: Vec<(Mix, (Brush, UntypedAssetId))>,
@@ -79,7 +83,7 @@ pub(super) struct Assignment {
     pub owner_lanes: Vec<u32>,
     /// Whether the one lane is the whole order.
     pub is_whole: bool,
-    /// If a lane is mixed: the pieces, their owners, and the most triangles.
+    /// If the pieces need an order of their own: the pieces, their owners, and the most triangles.
     pub mixed: Option<(Census, Vec<Owner>, u32)>,
 }
 
@@ -98,7 +102,7 @@ impl Tenants {
             MAX_JOINED_TRIANGLES.min(max_triangles(engine).saturating_sub(loose_triangles).into());
         let mut tenants = Self { loose, room: room * u64::from(can_mix), ..default() };
         if !has_cutters {
-            // Nothing will ask.
+            // Reaches only decide which meshes and items cut the lanes.
             tenants.reaches = Reaches::everywhere();
         }
         tenants.find_kinds(view, means);
@@ -121,15 +125,18 @@ impl Tenants {
 
         let emitters = tenants.seen().map(|it| (it.fit, Some(it.own_brush)));
         for mix in needed_mixes(
-            tenants.loose.iter().map(|it| (Fit::Only(it.mixing.mix), None)).chain(emitters),
+            tenants.loose_mixings().map(|it| (Fit::Only(it.mix), None)).chain(emitters),
         ) {
-            let mut mixings = tenants.loose.iter().map(|it| it.mixing).chain(tenants.mixings());
-            let mixing = mixings.find(|it| it.mix == mix).expect("one that needs it");
-            drop(mixings);
+            let mixing = tenants.loose_mixings().chain(tenants.mixings()).find(|it| it.mix == mix);
+            let mixing = mixing.expect("one that needs it");
             if let Ok(brush) = mixed_brush(engine, means, mixing) {
                 tenants.mixed.push((mix, (brush, mixing.material)));
             }
         }
+        let first_brush = tenants.seen().next().map(|it| it.own_brush);
+        let takes_turns = tenants.seen().any(|it| Some(it.own_brush) != first_brush);
+        tenants.drops_undrawn =
+            tenants.has_undrawn && takes_turns && Mixed::require(engine).is_ok();
         tenants
     }
 
@@ -188,8 +195,7 @@ impl Tenants {
     }
 
     fn find_hosts(&mut self, groups: &Groups) {
-        let pieces =
-            self.loose.iter().map(|it| it.mixing).chain(self.seen().filter_map(|it| it.mixing));
+        let pieces = self.loose_mixings().chain(self.seen().filter_map(|it| it.mixing));
         let largest =
             groups.all.iter().filter_map(|group| Some((group.size.members, group.mixing?)));
         let largest = largest
@@ -229,6 +235,10 @@ impl Tenants {
         self.kinds.iter().flatten().filter(|tenant| tenant.particles > 0)
     }
 
+    fn loose_mixings(&self) -> impl Iterator<Item = Mixing> {
+        self.loose.iter().map(|it| it.mixing)
+    }
+
     /// Of all kinds of emitters, seen or not.
     pub fn mixings(&self) -> impl Iterator<Item = Mixing> {
         self.kinds.iter().flatten().filter_map(|tenant| tenant.mixing)
@@ -247,11 +257,8 @@ impl Tenants {
 
     /// The mixed lane that all of them could be in, and how many more triangles it would then have.
     pub fn common_fit(&self) -> (Fit, u64) {
-        let fits = self
-            .loose
-            .iter()
-            .map(|it| Fit::Only(it.mixing.mix))
-            .chain(self.seen().map(|it| it.fit));
+        let fits =
+            self.loose_mixings().map(|it| Fit::Only(it.mix)).chain(self.seen().map(|it| it.fit));
         let unmixed = self.seen().filter(|it| self.mixed_lane(it.fit).is_none());
         (fits.fold(Fit::Any, Fit::and), unmixed.map(|it| it.triangles).sum())
     }
@@ -268,7 +275,8 @@ impl Tenants {
         if has_billboards && !brush.takes_billboards { Err(Unready::Loading) } else { Ok(brush) }
     }
 
-    pub fn join(&mut self, mixing: Mixing, brush: Brush, meshes: Joined) {
+    pub fn join(&mut self, meshes: Joined) {
+        let Joined { mixing, brush, .. } = meshes;
         self.mixed = vec![(mixing.mix, (brush, mixing.material))];
         (self.joined, self.reaches) = (Some(meshes), Reaches::everywhere());
     }
@@ -308,7 +316,7 @@ impl Tenants {
             .chain(&self.emitters)
             .map(|kind| kind.map_or(default(), |kind| by_kind[kind]));
         let is_single = brushes.len() == 1;
-        if self.mixed.is_empty() {
+        if self.mixed.is_empty() && !self.drops_undrawn {
             let owner_lanes = emitters.map(|(lane, _)| lane).collect();
             return Assignment {
                 brushes,

@@ -30,11 +30,12 @@ pub(crate) struct PieceLanes {
     /// By lane, with any one of its materials.
     brushes: Vec<(Brush, Option<UntypedAssetId>)>,
     owner_lanes: Mirror,
-    /// If a lane is mixed. Otherwise the view's particles are all the pieces.
+    /// If a lane is mixed, or undrawn particles have to be left out. Otherwise the view's particles are all the pieces.
     mixed: Option<Mixed>,
     /// Unless one lane is the whole order.
     rounds: Option<Rounds>,
-    /// The emitters' records, the view's, and how many bytes of the former the latter start with.
+    /// A mixed lane binds one buffer of records, so those of the emitters are copied to the start of the view's.
+    /// This is the source, the destination and the bytes.
     record_copy: Option<([wgpu::Buffer; 2], u64)>,
     bind_groups: BoundLanes,
 }
@@ -179,8 +180,7 @@ impl PieceLanes {
                 buffers.into_iter().cloned().collect(),
                 brush.takes_billboards.then(|| assets.atlas()),
             );
-            let layout =
-                || lane_layout(assets.cache.get_render_pipeline_descriptor(brush.pipeline));
+            let layout = lane_layout(assets.cache.get_render_pipeline_descriptor(brush.pipeline));
             let elements =
                 self.bind_groups.get(bound, &mut unused, layout, (&assets.device, &assets.cache));
             let mesh = if let Form::Mesh(mesh) = brush.form { Some(mesh) } else { None };
@@ -216,13 +216,14 @@ impl PieceLanes {
             engine.zeros.as_entire_buffer_binding()
         };
         let mut buffers = cuts.buffers(&orders.particles.order, engine);
+        let owner_lanes = ("owner_lanes", self.owner_lanes.binding());
         if let Some(mixed) = &self.mixed {
-            let shared = [("pool", pool.binding()), ("owner_lanes", self.owner_lanes.binding())];
+            let shared = [("pool", pool.binding()), owner_lanes];
             buffers.extend([("view", orders.viewpoint.binding()), ("emitters", emitters)]);
             let pieces = mixed.pieces.record(recording, [&buffers[..], picking, &shared].concat());
             buffers = [&pieces[..], &[cuts.binding()], &shared].concat();
         } else {
-            buffers.extend([("owners", emitters), ("owner_lanes", self.owner_lanes.binding())]);
+            buffers.extend([("owners", emitters), owner_lanes]);
         }
         if let Some(rounds) = &self.rounds {
             rounds.record(recording, &mut buffers);

@@ -25,7 +25,7 @@ use crate::plugin::{
 /// Lanes take turns, which costs draws. Meshes that would need a further one are placed as a whole.
 const MAX_LANES: usize = 8;
 
-/// Of a view's held meshes, in their order. They last until one of those or an asset changes.
+/// How each of `Members::held` would be drawn in a mixed lane. It lasts until one of those or an asset changes.
 #[derive(Default)]
 pub(crate) struct HeldMixings(Vec<Option<Mixing>>);
 

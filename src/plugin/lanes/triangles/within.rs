@@ -27,7 +27,7 @@ use crate::{
         lanes::{
             means::Means,
             pieces::{
-                LANE_KEYS,
+                PIECE_LANE_KEYS, TRIANGLE_SIZE,
                 order::{Census, PieceOrder, SeenMesh},
             },
             records::Records,
@@ -81,7 +81,7 @@ impl SortedWithin {
     pub(super) fn require(&mut self, engine: &mut Engine) -> Status {
         if !self.has_kernels {
             PieceOrder::require(engine)?;
-            engine.require_all([LANE_KEYS, OWN_INDICES, RECORDS])?;
+            engine.require_all([PIECE_LANE_KEYS, OWN_INDICES, RECORDS])?;
             self.has_kernels = true;
         }
         Ok(())
@@ -229,11 +229,14 @@ impl Gpu {
         self.pieces.prepare(engine, census)?;
         self.picked.prepare(
             engine,
-            OrderSpec { sorts: addresses.len() > 1, ..OrderSpec::new(LANE_KEYS, census.triangles) },
+            OrderSpec {
+                sorts: addresses.len() > 1,
+                ..OrderSpec::new(PIECE_LANE_KEYS, census.triangles)
+            },
         )?;
         self.owner_lanes.set_slice(engine, &Vec::from_iter(1..=addresses.len() as u32));
         self.addresses.set_slice(engine, addresses);
-        self.indices.fit(engine, census.triangles, size_of::<[u32; 3]>());
+        self.indices.fit(engine, census.triangles, TRIANGLE_SIZE);
         Ok(self.indices.buffer().clone().into())
     }
 }

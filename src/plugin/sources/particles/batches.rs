@@ -145,7 +145,7 @@ impl Batches {
         for (batch, range) in self.all.iter_mut().zip(ranges.chunks_mut(stride)) {
             batch.rows = end..end + batch.rows.end;
             end = batch.rows.end;
-            // Those that it has no use for must be bound too.
+            // The kernel has a fixed number of inputs, so the spare ones repeat this batch's buffers.
             let inputs = batch.inputs.iter().cycle().take(max_inputs(engine));
             batch.bound = Lasting::new(
                 INPUT_NAMES.into_iter().zip(inputs.map(|it| (it.buffer.clone(), 0, it.size))),

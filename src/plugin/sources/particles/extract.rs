@@ -30,6 +30,7 @@ use crate::{
             assets::{shader_text, touched_assets},
             bounds::{Audience, Bounds},
             control::{ControlChanged, Controls},
+            marks::IsDrawn2d,
             sort_groups::SortGroups,
         },
         status::Status,
@@ -66,8 +67,6 @@ pub(crate) struct MainEmitter {
     layers: Option<&'static RenderLayers>,
     range: Option<&'static VisibilityRange>,
     aabb: Option<&'static Aabb>,
-    /// Then the `Aabb` is the mesh's.
-    has_mesh: Has<Mesh3d>,
     is_never_culled: Has<NoFrustumCulling>,
     tag: Option<&'static MeshTag>,
 }
@@ -162,13 +161,15 @@ pub(crate) fn extract_emitters(
     assets: Extract<(Res<Assets<Shader>>, Res<Assets<Image>>)>,
     mut key_shaders: Local<KeyShaders>,
     groups: Res<SortGroups>,
+    with_own_bounds: Extract<Query<(), Or<(With<Mesh3d>, IsDrawn2d)>>>,
 ) {
     let (shaders, images) = &*assets;
     key_shaders.forget_outdated(shaders);
     let changed = changes.read().into_iter().chain(groups.changed.iter().copied());
     followers.follow_changes(&all, changed, |entity| {
         let main = sources.get(entity).expect("an emitter");
-        let aabb = main.aabb.filter(|_| !main.has_mesh);
+        // Bevy fits the `Aabb` to a mesh or a sprite.
+        let aabb = main.aabb.filter(|_| !with_own_bounds.contains(entity));
         let world_from_local =
             if main.source.world_space { Affine3A::IDENTITY } else { main.transform.affine() };
         let (control, is_grouped) = (main.controls.own(), groups.contains(entity));

@@ -9,7 +9,7 @@ use bevy::{
 use super::{
     batches::{Batches, gather_kernel},
     emitter::{Checked, Emitter},
-    roster::{RECORD_SIZE, Roster},
+    roster::{GATHERED_SIZE, Roster},
 };
 use crate::plugin::{
     engine::{Buffers, Engine, GpuArray, PagedArray, Recording},
@@ -143,8 +143,8 @@ impl Particles {
     fn upload(&mut self, engine: &Engine) {
         let Roster { lengths, details, may_have_dead, ref emitters, .. } = self.roster;
         self.owners.fit(engine, lengths.all, size_of::<u32>());
-        self.spheres.fit(engine, lengths.all, RECORD_SIZE);
-        self.looks.fit(engine, lengths.all + details, RECORD_SIZE);
+        self.spheres.fit(engine, lengths.all, GATHERED_SIZE);
+        self.looks.fit(engine, lengths.all + details, GATHERED_SIZE);
         self.transforms.upload(engine, emitters.len() as u32 + 1);
         self.batches.upload(engine);
         // The kernel writes only the live particles' owners.

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The size of a bounding sphere, of a `Look` and of a `Detail`.
-pub(super) const RECORD_SIZE: usize = 16;
+pub(super) const GATHERED_SIZE: usize = 16;
 /// As in `particle.wgsl`.
 const NO_DETAIL: u32 = u32::MAX;
 
@@ -121,9 +121,9 @@ impl Roster {
         let Lengths { all, own_key } = self.lengths;
         let records =
             [all, self.details, emitter.capacity, emitter.details()].map(u64::from).iter().sum();
-        let most = u64::from(max_elements(engine, RECORD_SIZE));
+        let most = u64::from(max_elements(engine, GATHERED_SIZE));
         if records > most {
-            let [needed, limit] = [records, most].map(|particles| particles * RECORD_SIZE as u64);
+            let [needed, limit] = [records, most].map(|particles| particles * GATHERED_SIZE as u64);
             return Err(SortError::PastDeviceLimit { buffer: "gathered particles", needed, limit });
         }
         let own = if emitter.merges { 0 } else { emitter.capacity };
