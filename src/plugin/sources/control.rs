@@ -97,8 +97,13 @@ impl Control {
 
     #[inline]
     pub fn spot(self, transform: &GlobalTransform) -> Spot {
-        let (origin, axes) = (transform.translation(), transform.affine().matrix3);
-        let way = self.point.map_or(DVec3::ZERO, |point| axes.as_dmat3() * point.as_dvec3());
-        Spot { point: origin.as_dvec3() + way, layer: origin.z, bias: self.bias }
+        let origin = transform.translation();
+        let placed =
+            |point: Vec3| transform.affine().as_daffine3().transform_point3(point.as_dvec3());
+        Spot {
+            point: self.point.map_or(origin.as_dvec3(), placed),
+            layer: origin.z,
+            bias: self.bias,
+        }
     }
 }

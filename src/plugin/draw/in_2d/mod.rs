@@ -49,6 +49,11 @@ pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
         .add_systems(ExtractSchedule, marks::extract.run_if(may_be_wanted))
         .add_systems(
             Render,
-            (presort, plan.in_set(Prepare::FlatDraws)).distributive_run_if(has_views),
+            (
+                presort,
+                plan.in_set(Prepare::FlatDraws),
+                order::clear.in_set(RenderSystems::PostCleanup),
+            )
+                .distributive_run_if(has_views),
         );
 }

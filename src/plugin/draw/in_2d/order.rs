@@ -3,7 +3,10 @@
 use bevy::{
     core_pipeline::core_2d::Transparent2d,
     prelude::*,
-    render::render_phase::SortedRenderPhase,
+    render::{
+        render_phase::{SortedRenderPhase, ViewSortedRenderPhases},
+        view::ExtractedView,
+    },
     sprite_render::{ExtractedSprite, ExtractedSpriteKind, ExtractedSprites},
 };
 use rayon::prelude::*;
@@ -23,6 +26,9 @@ use crate::{
 /// How many sprites are worth waking a thread for.
 const CHUNK: usize = 8_192;
 
+/// How many sprites are fetched from memory together.
+const BATCH: usize = 32;
+
 /// A place, and what breaks ties there. Items that agree in both keep Bevy's order.
 pub(super) type Rank = (Place, u32);
 
@@ -38,7 +44,7 @@ pub(super) struct Locator<'a> {
 
 impl Locator<'_> {
     /// `z` is what Bevy sorts the item by. Bevy shuffles the meshes that tie, so their entities decide.
-    #[inline]
+    #[inline(always)]
     fn rank(&self, entity: Entity, z: f32, is_mesh: bool) -> Rank {
         let (view, mark) = (self.view, self.marks.get(entity));
         if let Some(tie) = mark.and_then(|mark| self.ranks.tie_of(mark.id)) {
@@ -125,13 +131,46 @@ pub(super) fn presort(
     };
     let ranks: Vec<_> = sprites.par_iter().with_min_len(CHUNK).map(rank).collect();
     if let Some(order) = order_of(&ranks) {
-        let sorted =
-            order.par_iter().with_min_len(CHUNK).map(|&index| copy(&sprites[index as usize]));
-        sorted.collect_into_vec(&mut spare);
+        let batches = order.par_chunks(BATCH).with_min_len(CHUNK / BATCH);
+        spare.resize_with(sprites.len(), || copy(&sprites[0]));
+        batches
+            .zip(spare.par_chunks_mut(BATCH))
+            .for_each(|(order, sorted)| gather(sprites, order, sorted));
         std::mem::swap(&mut extracted.sprites, &mut spare);
     }
-    spare.clear();
+    spare.truncate(ranks.len());
     spare.shrink_to(4 * ranks.len());
+}
+
+fn gather(sprites: &[ExtractedSprite], order: &[u32], sorted: &mut [ExtractedSprite]) {
+    let sprites = || order.iter().map(|&index| &sprites[index as usize]);
+    // A copy waits for one sprite at a time. These short reads of all its cache lines overlap.
+    for sprite in sprites() {
+        let is_single = matches!(sprite.kind, ExtractedSpriteKind::Single { .. });
+        std::hint::black_box((
+            sprite.transform.affine().x_axis.x,
+            sprite.color.red,
+            is_single,
+            sprite.flip_y,
+        ));
+    }
+    sorted.iter_mut().zip(sprites()).for_each(|(place, sprite)| *place = copy(sprite));
+}
+
+/// Empties the phases that have no item to keep. Bevy would take each sprite out by itself, which is slow
+/// in any order but its own.
+pub(super) fn clear(
+    views: Query<&View>,
+    cameras: Query<&ExtractedView>,
+    mut phases: ResMut<ViewSortedRenderPhases<Transparent2d>>,
+) {
+    for camera in cameras.iter_many(views.iter().map(|view| view.camera)) {
+        let Some(phase) = phases.get_mut(&camera.retained_view_entity) else { continue };
+        if phase.items.len() == phase.transient_items.len() {
+            phase.items.clear();
+            phase.transient_items.clear();
+        }
+    }
 }
 
 fn copy(sprite: &ExtractedSprite) -> ExtractedSprite {
