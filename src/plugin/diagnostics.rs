@@ -91,10 +91,9 @@ pub(super) fn build(app: &mut App) {
     for path in GpuSortDiagnostics::COUNTS {
         app.register_diagnostic(Diagnostic::new(path));
     }
-    app.add_systems(PreUpdate, report);
 }
 
-fn report(mailbox: If<Res<Mailbox<Counts>>>, mut diagnostics: Diagnostics) {
+pub(super) fn report(mailbox: If<Res<Mailbox<Counts>>>, mut diagnostics: Diagnostics) {
     if let Some(mut counts) = mailbox.take().pop() {
         counts.add(GpuSortDiagnostics::KERNELS_COMPILING, counts.is_compiling.into());
         for path in GpuSortDiagnostics::COUNTS {

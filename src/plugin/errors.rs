@@ -13,6 +13,7 @@ use bevy::{
 
 use super::{
     mailbox::Mailbox,
+    schedule::{IntoStep, Step},
     status::{Status, Unready},
 };
 use crate::SortError;
@@ -120,14 +121,12 @@ impl Problems {
     }
 }
 
-pub(super) fn build(app: &mut App) {
+pub(super) fn publish() -> impl Step {
     let has_news = |problems: Res<Problems>| !problems.is_quiet();
-    app.init_resource::<Problems>()
-        .init_resource::<SortErrors>()
-        .add_systems(First, publish.run_if(has_news.or_else(Mailbox::<Errors>::has_mail)));
+    update.when(has_news.or_else(Mailbox::<Errors>::has_mail))
 }
 
-fn publish(
+fn update(
     mut errors: ResMut<SortErrors>,
     mut problems: ResMut<Problems>,
     mailbox: Option<Res<Mailbox<Errors>>>,

@@ -4,7 +4,7 @@ use bevy::{
     ecs::query::QueryData,
     prelude::*,
     render::{
-        GpuResourceAppExt, Render, RenderApp, RenderPlugin, RenderStartup, RenderSystems,
+        GpuResourceAppExt, RenderApp, RenderPlugin, RenderStartup,
         diagnostic::RecordDiagnostics,
         render_resource::Buffer,
         renderer::{RenderContext, RenderGraph},
@@ -53,8 +53,7 @@ pub(super) fn finish(app: &mut App) {
         .add_systems(
             RenderGraph,
             record.run_if(any_with_component::<Follower>).in_set(GpuSortSystems::Sort),
-        )
-        .add_systems(Render, end_frame.in_set(RenderSystems::PostCleanup));
+        );
 }
 
 pub(super) fn warn_of_no_gpu(cause: impl std::fmt::Display) {
@@ -161,7 +160,7 @@ fn record_drawing<'a>(
     within.record(recording, orders, pool);
 }
 
-fn end_frame(
+pub(super) fn end_frame(
     engine: Option<ResMut<Engine>>,
     mut reusable: ResMut<Reusable>,
     (mut counts, counts_out): (ResMut<Counts>, Res<Mailbox<Counts>>),

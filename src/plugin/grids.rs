@@ -6,7 +6,7 @@ use bevy::{
     ecs::entity::EntityHashMap,
     prelude::*,
     render::{
-        GpuResourceAppExt, MainWorld, Render,
+        GpuResourceAppExt, MainWorld,
         render_asset::RenderAssets,
         render_resource::BindGroupLayoutDescriptor,
         renderer::{RenderContext, RenderGraph},
@@ -18,7 +18,7 @@ use super::{
     engine::{Engine, Mirror, Path},
     errors::{Problems, need_plugin},
     followers::{Follower, Followers, in_use},
-    schedule::{GpuSortSystems, Prepare},
+    schedule::{GpuSortSystems, IntoStep, Step},
     sources::{
         bounds::Bounds,
         marks::{DepthSorted, Marks},
@@ -111,18 +111,24 @@ impl SpatialGrids {
 }
 
 pub(super) fn finish(render_app: &mut SubApp) {
-    let has_grids = |grids: Res<SpatialGrids>| !grids.0.is_empty();
     render_app
         .init_gpu_resource::<SpatialGrids>()
-        .add_systems(ExtractSchedule, extract.run_if(in_use::<SpatialGrid, Request>))
-        .add_systems(
-            Render,
-            prepare.run_if(any_with_component::<Request>.or_else(has_grids)).in_set(Prepare::Grids),
-        )
         .add_systems(RenderGraph, build.run_if(has_grids).in_set(GpuSortSystems::BuildGrids));
 }
 
-fn extract(
+fn has_grids(grids: Res<SpatialGrids>) -> bool {
+    !grids.0.is_empty()
+}
+
+pub(super) fn extract() -> impl Step {
+    extract_requests.when(in_use::<SpatialGrid, Request>)
+}
+
+pub(super) fn prepare() -> impl Step {
+    prepare_grids.when(any_with_component::<Request>.or_else(has_grids))
+}
+
+fn extract_requests(
     mut followers: Followers<Request>,
     mut world: ResMut<MainWorld>,
     mut grids: Local<Option<QueryState<(Entity, &SpatialGrid, Option<&ParticleSource>)>>>,
@@ -143,7 +149,7 @@ fn extract(
     rolls.sweep();
 }
 
-fn prepare(
+fn prepare_grids(
     mut engine: If<ResMut<Engine>>,
     mut grids: Query<(&Follower, &Request, &mut GpuGrid)>,
     mut published: ResMut<SpatialGrids>,

@@ -8,6 +8,7 @@ use bevy::{
 use super::{
     errors::Problems,
     grids::SpatialGrid,
+    schedule::{IntoStep, Step},
     sources::{
         cameras::{DrawBudget, SortCamera, TriangleBudget},
         control::{HasControl, SortBias, SortGroup, SortPoint},
@@ -21,27 +22,25 @@ const NOTHING_DRAWS_3D: &str =
 const NOTHING_DRAWS_2D: &str = "nothing draws it in 2D; enable this crate's `draw_2d` feature, and add Bevy's `SpriteRenderPlugin`";
 
 /// For which cameras the app has what drawing needs.
-#[derive(Clone, Copy, Default)]
+#[derive(Resource, Default)]
 pub(super) struct Drawn {
     pub in_3d: bool,
     pub in_2d: bool,
 }
 
-pub(super) fn finish(app: &mut App, drawn: Drawn) {
+pub(super) fn report() -> impl Step {
     let has_settings = any_match_filter::<
         Or<(With<SortCamera>, With<DrawBudget>, With<TriangleBudget>, With<SpatialGrid>)>,
     >;
     let has_marks = any_match_filter::<Or<(HasControl, With<SortTriangles>)>>;
-    let systems = (
-        settings.with_input(drawn).run_if(has_settings),
-        marks.with_input(drawn).run_if(has_marks),
-        looks.with_input(drawn).run_if(any_match_filter::<HasLook>),
-    );
-    app.add_systems(Last, systems.chain());
+    settings
+        .when(has_settings)
+        .then(marks.when(has_marks))
+        .then(looks.when(any_match_filter::<HasLook>))
 }
 
 fn settings(
-    InMut(&mut drawn): InMut<Drawn>,
+    drawn: Res<Drawn>,
     mut problems: ResMut<Problems>,
     cameras: Query<(Entity, &SortCamera, Has<Camera3d>, Has<Camera2d>)>,
     stray_budgets: Query<Entity, (With<DrawBudget>, Without<Camera3d>)>,
@@ -79,7 +78,7 @@ type MayPlaceNothing = (
 );
 
 fn marks(
-    InMut(&mut drawn): InMut<Drawn>,
+    drawn: Res<Drawn>,
     mut problems: ResMut<Problems>,
     (points, biases): (Query<(Entity, &SortPoint)>, Query<(Entity, &SortBias)>),
     (triangles, groups): (Query<Entity, With<SortTriangles>>, Query<Entity, With<SortGroup>>),
@@ -112,7 +111,7 @@ type HasLook = Or<(With<Billboards>, With<ParticleLook>)>;
 
 /// Unless something is amiss, it visits only the emitters that have a material.
 fn looks(
-    InMut(&mut drawn): InMut<Drawn>,
+    drawn: Res<Drawn>,
     mut problems: ResMut<Problems>,
     all: Query<(Entity, Has<ParticleLook>, Option<&InheritedVisibility>), HasLook>,
     sourceless: Query<Entity, (HasLook, Without<ParticleSource>)>,

@@ -1,5 +1,5 @@
-//! The Bevy plugin. Data and imports run one way: `sources`, `orders`, `lanes`, `draw`, and `frame`,
-//! which lists the GPU's work. docs/architecture.md follows an entity and a particle along it.
+//! The Bevy plugin. Data and imports run one way: `sources`, `orders`, `lanes`, `draw`, and then `steps` and
+//! `frame`, which list the work of the CPU and of the GPU. docs/architecture.md follows an entity and a particle along it.
 
 #[cfg(feature = "draw")]
 mod adapter;
@@ -32,6 +32,7 @@ pub(crate) mod schedule;
 mod search;
 pub(crate) mod sources;
 mod status;
+mod steps;
 
 use std::ops::Range;
 
@@ -41,14 +42,14 @@ use bevy::{
     prelude::*,
     reflect::{ReflectDeserialize, ReflectSerialize},
     render::{
-        Render, RenderApp, RenderSystems,
+        GpuResourceAppExt, Render, RenderApp, RenderSystems,
         renderer::{RenderGraph, RenderGraphSystems},
     },
 };
 
 use self::{
     misplaced::Drawn,
-    schedule::{GpuSortSystems, Prepare},
+    schedule::{ExtractSources, GpuSortSystems, Prepare},
 };
 use crate::{
     gpu::unroll::unroll,
@@ -83,7 +84,11 @@ impl Plugin for GpuSortPlugin {
             .register_type::<buffer_sort::BufferSort>()
             .register_type_data::<Range<u32>, ReflectSerialize>()
             .register_type_data::<Range<u32>, ReflectDeserialize>();
-        errors::build(app);
+        app.init_resource::<errors::Problems>()
+            .init_resource::<errors::SortErrors>()
+            // Until `finish` knows better. A server draws nothing, and that is no mistake.
+            .insert_resource(Drawn { in_3d: true, in_2d: true })
+            .add_systems(First, steps::begin());
         diagnostics::build(app);
         sources::marks::build(app, self.all_blended_meshes);
         gameplay::build(app);
@@ -92,47 +97,32 @@ impl Plugin for GpuSortPlugin {
     /// All that needs another plugin is here, so that they can be added in any order.
     fn finish(&self, app: &mut App) {
         let Some(render_app) = app.get_sub_app_mut(RenderApp) else {
-            frame::warn_of_no_gpu("there is no render app");
-            return misplaced::finish(app, Drawn { in_3d: true, in_2d: true });
+            return frame::warn_of_no_gpu("there is no render app");
         };
         let graph = {
             use GpuSortSystems::*;
             (BuildGrids, Simulate, Sort, Consume).chain().before(camera_driver)
         };
-        let steps = {
-            use Prepare::*;
-            (
-                Entities,
-                Particles,
-                BufferSorts,
-                Grids,
-                Origins,
-                Views,
-                Lanes,
-                Draws,
-                FlatDraws,
-                Publish,
-            )
-                .chain()
-        };
         render_app
             .configure_sets(RenderGraph, graph.in_set(RenderGraphSystems::Render))
-            .configure_sets(Render, steps.in_set(RenderSystems::PrepareResources));
-        sources::cameras::finish(render_app);
-        sources::sort_groups::finish(render_app);
+            .init_resource::<sources::sort_groups::SortGroups>()
+            .init_gpu_resource::<orders::sorted_indices::SortedIndices>()
+            .add_systems(ExtractSchedule, steps::extract().in_set(ExtractSources))
+            .add_systems(
+                Render,
+                steps::prepare().in_set(Prepare).in_set(RenderSystems::PrepareResources),
+            )
+            .add_systems(Render, steps::end().in_set(RenderSystems::PostCleanup));
         sources::particles::finish(render_app);
         orders::finish(render_app);
-        orders::sorted_indices::finish(render_app);
         grids::finish(render_app);
-        sources::table::finish::<
-            Or<(With<Camera3d>, With<gameplay::SortOrigin>, With<grids::SpatialGrid>)>,
-        >(app);
+        sources::table::finish(app);
         gameplay::finish(app);
         buffer_sort::finish(app);
         frame::finish(app);
         add_shaders(app, shaders::library());
-        let draws = finish_drawing(app);
-        misplaced::finish(app, draws);
+        let drawn = finish_drawing(app);
+        app.insert_resource(drawn);
     }
 }
 

@@ -1,6 +1,9 @@
 //! When the plugin's systems run.
 
-use bevy::prelude::*;
+use bevy::{
+    ecs::system::{CombinatorSystem, Combine, RunSystemError},
+    prelude::*,
+};
 
 /// Where the plugin's work happens, and where yours can go.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
@@ -24,19 +27,65 @@ pub enum GpuSortSystems {
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct SettleIds;
 
-/// The steps in `Render` that compile, allocate and decide. `frame.rs` then lists the GPU's work.
-///
-/// Each system costs a task a frame, so it has a condition under which it is skipped.
+/// In `Render`, where the plugin compiles, allocates and decides.
 #[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Prepare {
-    Entities,
-    Particles,
-    BufferSorts,
-    Grids,
-    Origins,
-    Views,
-    Lanes,
-    Draws,
-    FlatDraws,
-    Publish,
+pub(super) struct Prepare;
+
+/// In `ExtractSchedule`, where the plugin copies its sources.
+#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct ExtractSources;
+
+/// A system, or several that are joined into one.
+pub(crate) trait Step: System<In = (), Out = ()> {}
+
+impl<S: System<In = (), Out = ()>> Step for S {}
+
+/// Like `chain` and `run_if`, but the schedule sees a single system. Waking a thread for each of the
+/// plugin's would take longer than most of them do.
+pub(crate) trait IntoStep<Marker>: IntoSystem<(), (), Marker> {
+    fn then<M>(self, next: impl IntoSystem<(), (), M>) -> impl Step {
+        let (first, next) = (IntoSystem::into_system(self), IntoSystem::into_system(next));
+        CombinatorSystem::<Then, _, _>::new(first, next, DebugName::type_name::<Then>())
+    }
+
+    fn when<M>(self, condition: impl IntoSystem<(), bool, M>) -> impl Step {
+        let (condition, step) = (IntoSystem::into_system(condition), IntoSystem::into_system(self));
+        CombinatorSystem::<When, _, _>::new(condition, step, DebugName::type_name::<When>())
+    }
+}
+
+impl<S: IntoSystem<(), (), Marker>, Marker> IntoStep<Marker> for S {}
+
+struct Then;
+
+impl<First: Step, Next: Step> Combine<First, Next> for Then {
+    type In = ();
+    type Out = ();
+
+    fn combine<T>(
+        (): (),
+        world: &mut T,
+        first: impl FnOnce((), &mut T) -> Result<(), RunSystemError>,
+        next: impl FnOnce((), &mut T) -> Result<(), RunSystemError>,
+    ) -> Result<(), RunSystemError> {
+        // It was only skipped, or Bevy's error handler has had its failure.
+        _ = first((), world);
+        next((), world)
+    }
+}
+
+struct When;
+
+impl<Condition: System<In = (), Out = bool>, S: Step> Combine<Condition, S> for When {
+    type In = ();
+    type Out = ();
+
+    fn combine<T>(
+        (): (),
+        world: &mut T,
+        condition: impl FnOnce((), &mut T) -> Result<bool, RunSystemError>,
+        step: impl FnOnce((), &mut T) -> Result<(), RunSystemError>,
+    ) -> Result<(), RunSystemError> {
+        if condition((), world)? { step((), world) } else { Ok(()) }
+    }
 }

@@ -6,7 +6,7 @@ use bevy::{
     ecs::change_detection::Tick,
     prelude::*,
     render::{
-        Extract, Render, RenderApp,
+        Extract,
         render_asset::{ExtractedAssets, RenderAssets},
         storage::{GpuShaderBuffer, ShaderBuffer},
     },
@@ -19,7 +19,7 @@ use super::{
     errors::{Problems, need_plugin},
     followers::{Follower, Followers, in_use},
     mailbox::Mailbox,
-    schedule::Prepare,
+    schedule::{IntoStep, Step},
     sources::assets::{loaded, loaded_with_word, shader_text},
     status::{Prepared, Status, Unready},
 };
@@ -90,13 +90,18 @@ pub struct BuffersSorted {
 
 pub(super) fn finish(app: &mut App) {
     Mailbox::<BuffersSorted>::install(app);
-    app.add_systems(First, announce.run_if(Mailbox::<BuffersSorted>::has_mail))
-        .sub_app_mut(RenderApp)
-        .add_systems(ExtractSchedule, extract.run_if(in_use::<BufferSort, Request>))
-        .add_systems(
-            Render,
-            prepare.run_if(any_with_component::<Request>).in_set(Prepare::BufferSorts),
-        );
+}
+
+pub(super) fn receive() -> impl Step {
+    announce.when(Mailbox::<BuffersSorted>::has_mail)
+}
+
+pub(super) fn extract() -> impl Step {
+    extract_requests.when(in_use::<BufferSort, Request>)
+}
+
+pub(super) fn prepare() -> impl Step {
+    prepare_sorts.when(any_with_component::<Request>)
 }
 
 fn announce(mailbox: Res<Mailbox<BuffersSorted>>, mut commands: Commands) {
@@ -138,7 +143,7 @@ struct Ready {
     parts: Option<SortedParts>,
 }
 
-fn extract(
+fn extract_requests(
     mut followers: Followers<Request>,
     sorts: Extract<Query<(Entity, Ref<BufferSort>)>>,
     shaders: Extract<Res<Assets<Shader>>>,
@@ -168,7 +173,7 @@ fn extract(
     followers.follow(enabled.chain(disabled.map(|entity| (entity, waiting()))));
 }
 
-fn prepare(
+fn prepare_sorts(
     mut engine: If<ResMut<Engine>>,
     mut sorts: Query<(&Follower, &Request, &mut GpuBufferSort)>,
     mut problems: ResMut<Problems>,

@@ -8,7 +8,7 @@ use std::sync::{
 use bevy::{
     ecs::entity::EntityHashMap,
     prelude::*,
-    render::{Extract, Render, RenderApp},
+    render::{Extract, RenderApp},
 };
 use encase::ShaderType;
 
@@ -23,7 +23,7 @@ use crate::{
         keyed_id::KeyedId,
         mailbox::Mailbox,
         ruler::Ruler,
-        schedule::Prepare,
+        schedule::{IntoStep, Step},
         sources::{roll::Roll, table::EntityTable},
         status::Unready,
     },
@@ -39,16 +39,22 @@ pub(crate) fn finish(app: &mut App) {
     let room = app.world().resource::<GpuRoom>().clone();
     // Until the renderer has started and knows better.
     room.set(u32::MAX);
+    app.sub_app_mut(RenderApp).insert_resource(room);
+}
+
+pub(crate) fn receive() -> impl Step {
+    receive_answers.when(Mailbox::<Answer>::has_mail)
+}
+
+pub(crate) fn extract() -> impl Step {
     let in_use = |requests: Extract<Res<Requests>>, followers: Query<(), With<Request>>| {
         !(requests.is_empty() && followers.is_empty())
     };
-    app.sub_app_mut(RenderApp)
-        .insert_resource(room)
-        .add_systems(ExtractSchedule, extract.run_if(in_use))
-        .add_systems(
-            Render,
-            prepare.run_if(any_with_component::<Request>).in_set(Prepare::Origins),
-        );
+    extract_requests.when(in_use)
+}
+
+pub(crate) fn prepare() -> impl Step {
+    prepare_origins.when(any_with_component::<Request>)
 }
 
 /// One more than the most ids that the GPU can sort, so 0 if it cannot sort. It is in both worlds.
@@ -84,7 +90,7 @@ pub(super) struct Request {
 /// An origin and its order.
 pub(super) struct Answer(Entity, Sorted);
 
-pub(super) fn receive(
+fn receive_answers(
     mailbox: Res<Mailbox<Answer>>,
     requests: Res<Requests>,
     mut sorted: ResMut<SortedEntities>,
@@ -133,11 +139,11 @@ pub(super) struct Uniform {
     own_id: u32,
 }
 
-fn extract(mut followers: Followers<Request>, requests: Extract<Res<Requests>>) {
+fn extract_requests(mut followers: Followers<Request>, requests: Extract<Res<Requests>>) {
     followers.follow(requests.iter().map(|(&origin, request)| (origin, request.clone())));
 }
 
-fn prepare(
+fn prepare_origins(
     mut engine: If<ResMut<Engine>>,
     mut origins: Query<(&Follower, &Request, &mut GpuOrigin)>,
     table: Res<EntityTable>,

@@ -9,4 +9,4 @@ pub(crate) mod sorted_indices;
 mod view;
 
 pub(super) use view::ViewOrders;
-pub(super) use view::finish;
+pub(super) use view::{finish, prepare};

@@ -6,7 +6,6 @@ use bevy::{
     ecs::entity::EntityHashMap,
     prelude::*,
     render::{
-        GpuResourceAppExt, Render,
         render_resource::{
             BindGroup, BindGroupEntries, BindGroupLayoutDescriptor, BindGroupLayoutEntries, Buffer,
             PipelineCache, ShaderStages, binding_types::storage_buffer_read_only_sized,
@@ -23,7 +22,7 @@ use crate::{
         engine::{Engine, GpuOrder},
         errors::{Errors, Problems},
         followers::Follower,
-        schedule::Prepare,
+        schedule::{IntoStep, Step},
         sources::{
             cameras::View,
             particles::{Emitter, Particles},
@@ -32,7 +31,7 @@ use crate::{
     },
 };
 
-pub(crate) fn finish(render_app: &mut SubApp) {
+pub(crate) fn publish() -> impl Step {
     let in_use = |sorted: Res<SortedIndices>,
                   problems: Res<Problems>,
                   followers: Query<(), With<Follower>>| {
@@ -41,9 +40,7 @@ pub(crate) fn finish(render_app: &mut SubApp) {
             && sorted.particle_ids.is_empty()
             && problems.is_quiet())
     };
-    render_app
-        .init_gpu_resource::<SortedIndices>()
-        .add_systems(Render, publish.run_if(in_use).in_set(Prepare::Publish));
+    update.when(in_use)
 }
 
 /// Each view's sorted ids on the GPU, in the render world.
@@ -143,7 +140,7 @@ fn ids_of(order: Option<&GpuOrder>, is_empty: bool) -> Result<SortedIds, NoOrder
     Ok(SortedIds { ids, keys, draw_args })
 }
 
-fn publish(
+fn update(
     mut sorted: ResMut<SortedIndices>,
     views: Query<(&View, &ViewOrders)>,
     emitters: Query<&Emitter>,

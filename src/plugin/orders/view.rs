@@ -1,6 +1,6 @@
 //! The orders of one view.
 
-use bevy::{prelude::*, render::Render};
+use bevy::prelude::*;
 
 use super::{
     entities::ViewEntities,
@@ -9,7 +9,7 @@ use super::{
 use crate::plugin::{
     engine::{Engine, Mirror},
     errors::Problems,
-    schedule::Prepare,
+    schedule::{IntoStep, Step},
     sources::{
         cameras::View,
         particles::{Emitter, Particles},
@@ -26,12 +26,14 @@ pub(crate) struct ViewOrders {
 
 pub(crate) fn finish(render_app: &mut SubApp) {
     render_app.world_mut().register_required_components::<View, ViewOrders>();
-    let is_cold = |particles: Res<Particles>| particles.roster.lengths_to_warm.is_some();
-    let systems = (prepare.run_if(any_with_component::<View>), warm_up.run_if(is_cold));
-    render_app.add_systems(Render, systems.chain().in_set(Prepare::Views));
 }
 
-fn prepare(
+pub(crate) fn prepare() -> impl Step {
+    let is_cold = |particles: Res<Particles>| particles.roster.lengths_to_warm.is_some();
+    prepare_views.when(any_with_component::<View>).then(warm_up.when(is_cold))
+}
+
+fn prepare_views(
     mut engine: If<ResMut<Engine>>,
     mut views: Query<(&View, &mut ViewOrders)>,
     table: Res<EntityTable>,

@@ -24,6 +24,7 @@ use crate::{
         errors::need_plugin,
         followers::Followers,
         ruler::{Metric, Ruler, Viewpoint, depth_gradient},
+        schedule::{IntoStep, Step},
     },
 };
 
@@ -147,11 +148,11 @@ impl View {
     }
 }
 
-pub(crate) fn finish(render_app: &mut SubApp) {
+pub(crate) fn extract() -> impl Step {
     let in_use = |demand: Demand, views: Query<(), With<View>>| {
         demand.has_sources() || !demand.settings.is_empty() || !views.is_empty()
     };
-    render_app.add_systems(ExtractSchedule, extract_views.run_if(in_use));
+    extract_views.when(in_use)
 }
 
 #[derive(SystemParam)]

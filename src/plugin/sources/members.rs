@@ -16,16 +16,12 @@ use bevy::{
 };
 use bytemuck::{Pod, Zeroable};
 
-use super::{
-    cameras::View,
-    marks::Marks,
-    sort_groups::{SortGroups, extract_groups},
-    table::{EntityTable, ExtractTable},
-};
+use super::{cameras::View, marks::Marks, sort_groups::SortGroups, table::EntityTable};
 use crate::plugin::{
     adapter::{self, Kind, MeshAssets, Phases, Queue, Queued, RECORD_SIZE},
     diagnostics::{Counts, GpuSortDiagnostics},
     engine::{Engine, KernelName, PagedArray, max_elements},
+    schedule::ExtractSources,
 };
 
 /// Nothing can be drawn without it, so no mesh is taken before it has compiled.
@@ -45,7 +41,7 @@ pub(crate) fn finish(render_app: &mut SubApp) {
     let in_use = |table: Res<EntityTable>, views: Query<(), With<View>>| {
         !views.is_empty() && (table.length > 0 || !table.released.is_empty())
     };
-    let give_back = give_back.run_if(has_news).after(ExtractTable).after(extract_groups);
+    let give_back = give_back.run_if(has_news).after(ExtractSources);
     let show_to_new_views = show_to_new_views
         .run_if(any_match_filter::<Added<RenderVisibleEntities>>)
         .after(collect_meshes_for_gpu_building)

@@ -14,6 +14,8 @@ use super::{
     particles::source::ParticleSource,
 };
 
+use crate::plugin::schedule::{IntoStep, Step};
+
 /// Something in a group that is drawn.
 #[derive(Clone, Copy)]
 pub(crate) enum Leaf {
@@ -80,17 +82,15 @@ impl SortGroups {
     }
 }
 
-pub(crate) fn finish(render_app: &mut SubApp) {
+pub(crate) fn extract() -> impl Step {
     let in_use = |known: Res<SortGroups>, groups: Extract<Query<(), With<SortGroup>>>| {
         !(groups.is_empty() && known.groups.is_empty() && known.changed.is_empty())
     };
-    render_app
-        .init_resource::<SortGroups>()
-        .add_systems(ExtractSchedule, extract_groups.run_if(in_use));
+    extract_groups.when(in_use)
 }
 
 #[derive(QueryData)]
-pub(crate) struct Node {
+struct Node {
     controls: Controls,
     transform: &'static GlobalTransform,
     id: Option<&'static SortId>,
@@ -98,7 +98,7 @@ pub(crate) struct Node {
     children: Option<&'static Children>,
 }
 
-pub(crate) fn extract_groups(
+fn extract_groups(
     known: ResMut<SortGroups>,
     roots: Extract<Query<(Entity, Controls, &GlobalTransform), With<SortGroup>>>,
     nodes: Extract<Query<Node>>,

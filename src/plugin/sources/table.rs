@@ -15,7 +15,7 @@ use bevy::{
     platform::collections::HashMap,
     prelude::*,
     render::{
-        Extract, GpuResourceAppExt, Render, RenderApp,
+        Extract, GpuResourceAppExt, RenderApp,
         sync_world::{MainEntity, MainEntityHashMap},
     },
     utils::Parallel,
@@ -34,7 +34,7 @@ use crate::{
     plugin::{
         engine::{Engine, PagedArray, max_elements},
         lives::{Turns, Watch, having},
-        schedule::Prepare,
+        schedule::{IntoStep, Step},
     },
 };
 
@@ -43,28 +43,25 @@ const FEW_ENTITIES: u32 = 2_048;
 
 const DEFAULT_AUDIENCE: u32 = 1;
 
-/// Is in `ExtractSchedule`.
-#[derive(SystemSet, Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ExtractTable;
-
-/// `Readers` filters for the entities that need the table.
-pub(crate) fn finish<Readers: QueryFilter + 'static>(app: &mut App) {
-    let is_read = |readers: Extract<Query<(), Readers>>| !readers.is_empty();
+pub(crate) fn finish(app: &mut App) {
     let watch = |world: &mut World| {
         let watch = IdWatch(watch_placed(world, &[]));
         world.insert_resource(watch);
     };
+    app.add_systems(PostStartup, watch).sub_app_mut(RenderApp).init_gpu_resource::<EntityTable>();
+}
+
+/// `Readers` filters for the entities that need the table.
+pub(crate) fn extract<Readers: QueryFilter + 'static>() -> impl Step {
+    let is_read = |readers: Extract<Query<(), Readers>>| !readers.is_empty();
     let in_use = |ids: Extract<Res<Ids>>, table: Option<Res<EntityTable>>| {
         table.is_some_and(|table| ids.length() > 0 || table.turns.is_some())
     };
-    app.add_systems(PostStartup, watch)
-        .sub_app_mut(RenderApp)
-        .init_gpu_resource::<EntityTable>()
-        .add_systems(
-            ExtractSchedule,
-            is_read.pipe(extract_entities).run_if(in_use).in_set(ExtractTable),
-        )
-        .add_systems(Render, upload.run_if(has_entities).in_set(Prepare::Entities));
+    is_read.pipe(extract_entities).when(in_use)
+}
+
+pub(crate) fn prepare() -> impl Step {
+    upload.when(|table: Res<EntityTable>| table.length > 0)
 }
 
 #[derive(Resource)]
@@ -96,10 +93,6 @@ struct Settings {
     material_bias: f32,
     own_bias: f32,
     has_own_point: u32,
-}
-
-pub(crate) fn has_entities(table: Res<EntityTable>) -> bool {
-    table.length > 0
 }
 
 pub(crate) fn max_entities(engine: &Engine) -> u32 {

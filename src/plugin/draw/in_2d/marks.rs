@@ -70,10 +70,6 @@ pub(super) struct Marks2d {
 }
 
 impl Marks2d {
-    pub fn is_empty(&self) -> bool {
-        self.marks.filled.is_empty() && self.balls.filled.is_empty()
-    }
-
     #[inline]
     pub fn get(&self, entity: Entity) -> Option<&Mark> {
         self.marks.get(entity)

@@ -13,7 +13,7 @@ use bevy::{
     platform::collections::HashMap,
     prelude::*,
     render::{
-        Extract, Render, RenderStartup, RenderSystems,
+        Render, RenderStartup, RenderSystems,
         batching::no_gpu_preprocessing::batch_and_prepare_sorted_render_phase,
         render_phase::DrawFunctions,
     },
@@ -21,7 +21,10 @@ use bevy::{
 };
 pub(crate) use lane::FlatLane;
 
-use crate::plugin::{schedule::Prepare, sources::cameras::View};
+use crate::plugin::{
+    schedule::{IntoStep, Prepare, Step},
+    sources::cameras::View,
+};
 
 /// `shaders` are by their paths.
 pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Handle<Shader>>) {
@@ -35,25 +38,29 @@ pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
     let start = move |world: &mut World| {
         world.insert_resource(lane::Pipelines::new(shaders["render/flat.wgsl"].clone()))
     };
-    let may_be_wanted = |marks: Res<marks::Marks2d>,
-                         cameras: Extract<Query<(), With<Camera2d>>>| {
-        !(marks.is_empty() && cameras.is_empty())
-    };
-    let has_views = |views: Query<&View>| views.iter().any(|view| view.flat.is_some());
     let presort = order::presort.after(RenderSystems::ExtractCommands).before(queue_sprites);
-    let plan =
-        plan::plan.before(batch_and_prepare_sorted_render_phase::<Transparent2d, Mesh2dPipeline>);
+    let batch = batch_and_prepare_sorted_render_phase::<Transparent2d, Mesh2dPipeline>;
     render_app
         .init_resource::<marks::Marks2d>()
+        .configure_sets(Render, Prepare.before(batch))
         .add_systems(RenderStartup, start)
-        .add_systems(ExtractSchedule, marks::extract.run_if(may_be_wanted))
-        .add_systems(
-            Render,
-            (
-                presort,
-                plan.in_set(Prepare::FlatDraws),
-                order::clear.in_set(RenderSystems::PostCleanup),
-            )
-                .distributive_run_if(has_views),
-        );
+        .add_systems(Render, presort.run_if(has_views));
+}
+
+fn has_views(views: Query<&View>) -> bool {
+    views.iter().any(|view| view.flat.is_some())
+}
+
+pub(crate) fn extract() -> impl Step {
+    marks::extract.when(resource_exists::<marks::Marks2d>)
+}
+
+pub(crate) fn prepare() -> impl Step {
+    plan::plan.when(has_views).when(resource_exists::<marks::Marks2d>)
+}
+
+pub(crate) fn clean_up() -> impl Step {
+    let steps =
+        order::clear.then(solids::put_back::<Opaque2d>).then(solids::put_back::<AlphaMask2d>);
+    steps.when(has_views).when(resource_exists::<marks::Marks2d>)
 }

@@ -12,7 +12,7 @@ use bevy::{
     platform::collections::HashMap,
     prelude::*,
     render::{
-        GpuResourceAppExt, Render, RenderSystems,
+        GpuResourceAppExt, Render,
         batching::no_gpu_preprocessing::batch_and_prepare_binned_render_phase,
         render_phase::{
             BinnedPhaseItem, BinnedRenderPhaseType, CachedRenderPipelinePhaseItem, Draw, DrawError,
@@ -145,7 +145,7 @@ fn stand_in(
 }
 
 /// Bevy keeps its bins from frame to frame, and finds them as it left them.
-fn put_back<Item: Solid>(
+pub(super) fn put_back<Item: Solid>(
     mut solids: ResMut<Solids<Item>>,
     mut phases: ResMut<ViewBinnedRenderPhases<Item>>,
 ) {
@@ -191,13 +191,6 @@ pub(super) fn finish<Item: Solid>(render_app: &mut SubApp) {
         .resource::<DrawFunctions<Transparent2d>>()
         .write()
         .add(DrawSolid::<Item>(PhantomData));
-    let have_moved = |solids: Res<Solids<Item>>| !solids.moved.is_empty();
-    render_app
-        .init_gpu_resource::<Solids<Item>>()
-        .configure_sets(
-            Render,
-            Prepare::FlatDraws
-                .before(batch_and_prepare_binned_render_phase::<Item, Mesh2dPipeline>),
-        )
-        .add_systems(Render, put_back::<Item>.run_if(have_moved).in_set(RenderSystems::Cleanup));
+    let batch = batch_and_prepare_binned_render_phase::<Item, Mesh2dPipeline>;
+    render_app.init_gpu_resource::<Solids<Item>>().configure_sets(Render, Prepare.before(batch));
 }

@@ -27,7 +27,7 @@ use crate::plugin::{
     adapter::{StandardMaterials, extract_standard_materials},
     engine::Engine,
     lanes::{brushes::Pipelines, triangles::DrawWithin},
-    schedule::Prepare,
+    schedule::{IntoStep, Step},
     sources::{
         cameras::View,
         cpu_meshes::{self, CpuMeshes},
@@ -43,20 +43,9 @@ pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
         materials.forget_device();
         commands.insert_resource(Pipelines::new(&shaders));
     };
-    let materials_changed = |mut events: Extract<MessageReader<AssetEvent<StandardMaterial>>>| {
-        events.read().count() > 0
-    };
-    let had_items = |moved: Res<items::MovedMeshes>| moved.items > 0;
     let sorts_on_cpu =
         |engine: Option<Res<Engine>>, meshes: Res<CpuMeshes>| engine.is_none() || meshes.are_wanted;
-    let extract = (
-        extract_standard_materials.run_if(materials_changed),
-        items::extract_moved.run_if(had_items),
-        cpu_meshes::extract.run_if(sorts_on_cpu).before(AssetExtractionSystems),
-    );
-    let plan =
-        (pool::begin_frame.run_if(pool::is_in_use), plan::plan.run_if(any_with_component::<View>));
-    let bind = plan::bind.run_if(any_with_component::<View>).after(prepare_material_bind_groups);
+    let bind = plan::bind.run_if(has_views).after(prepare_material_bind_groups);
     render_app
         .add_render_command::<Transparent3d, DrawWithin>()
         .init_resource::<StandardMaterials>()
@@ -64,9 +53,30 @@ pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
         .init_resource::<CpuMeshes>()
         .init_gpu_resource::<Pool>()
         .add_systems(RenderStartup, start)
-        .add_systems(ExtractSchedule, extract)
         .add_systems(
-            Render,
-            (plan.chain().in_set(Prepare::Draws), bind.in_set(RenderSystems::PrepareBindGroups)),
-        );
+            ExtractSchedule,
+            cpu_meshes::extract.run_if(sorts_on_cpu).before(AssetExtractionSystems),
+        )
+        .add_systems(Render, bind.in_set(RenderSystems::PrepareBindGroups));
+}
+
+fn has_views(views: Query<&View>) -> bool {
+    views.iter().any(|view| view.flat.is_none())
+}
+
+pub(crate) fn extract() -> impl Step {
+    let materials_changed = |mut events: Extract<MessageReader<AssetEvent<StandardMaterial>>>| {
+        events.read().count() > 0
+    };
+    let had_items = |moved: Res<items::MovedMeshes>| moved.items > 0;
+    let steps = extract_standard_materials
+        .when(materials_changed)
+        .then(items::extract_moved.when(had_items));
+    steps.when(resource_exists::<CpuMeshes>)
+}
+
+pub(crate) fn prepare() -> impl Step {
+    let steps =
+        pool::begin_frame.when(pool::is_in_use).then(plan::plan.when(any_with_component::<View>));
+    steps.when(resource_exists::<CpuMeshes>)
 }

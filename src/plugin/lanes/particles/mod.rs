@@ -10,14 +10,17 @@ use bevy::{
     platform::collections::HashMap,
     prelude::*,
     render::{
-        GpuResourceAppExt, Render, RenderStartup, render_resource::PipelineCache,
-        renderer::RenderDevice, texture::FallbackImageZero,
+        GpuResourceAppExt, RenderStartup, render_resource::PipelineCache, renderer::RenderDevice,
+        texture::FallbackImageZero,
     },
 };
 pub(crate) use styles::Styles;
 
 use self::atlas::Atlas;
-use crate::plugin::{schedule::Prepare, sources::particles::has_or_had_emitters};
+use crate::plugin::{
+    schedule::{IntoStep, Step},
+    sources::particles::has_or_had_emitters,
+};
 
 /// `shaders` are by their paths.
 pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Handle<Shader>>) {
@@ -27,9 +30,12 @@ pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
         .add_systems(RenderStartup, move |world: &mut World| {
             world.insert_resource(Atlas::new(&shaders))
         })
-        .add_systems(Render, styles::prepare.run_if(has_or_had_emitters).in_set(Prepare::Lanes))
         .add_systems(Core3d, copy().before(Core3dSystems::MainPass))
         .add_systems(Core2d, copy().before(Core2dSystems::MainPass));
+}
+
+pub(crate) fn prepare() -> impl Step {
+    styles::prepare.when(has_or_had_emitters)
 }
 
 #[derive(SystemParam)]

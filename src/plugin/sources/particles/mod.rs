@@ -21,28 +21,24 @@ pub(crate) use roster::{Admitted, Lengths};
 pub use source::{ParticleKey, ParticleSource};
 pub(crate) use surfaces::{Space, Surfaces};
 
-use bevy::{
-    prelude::*,
-    render::{GpuResourceAppExt, Render},
-};
+use bevy::{prelude::*, render::GpuResourceAppExt};
 
-use super::sort_groups::extract_groups;
-use crate::plugin::{followers::in_use, schedule::Prepare};
+use crate::plugin::{
+    followers::in_use,
+    schedule::{IntoStep, Step},
+};
 
 pub(crate) fn finish(render_app: &mut SubApp) {
     render_app.world_mut().register_required_components::<Emitter, gather::Admission>();
-    render_app
-        .init_gpu_resource::<Particles>()
-        .add_systems(
-            ExtractSchedule,
-            extract::extract_emitters
-                .run_if(in_use::<ParticleSource, Emitter>)
-                .after(extract_groups),
-        )
-        .add_systems(
-            Render,
-            gather::prepare.run_if(has_or_had_emitters).in_set(Prepare::Particles),
-        );
+    render_app.init_gpu_resource::<Particles>();
+}
+
+pub(crate) fn extract() -> impl Step {
+    extract::extract_emitters.when(in_use::<ParticleSource, Emitter>)
+}
+
+pub(crate) fn prepare() -> impl Step {
+    gather::prepare.when(has_or_had_emitters)
 }
 
 /// The last emitter's going frees what it used.
