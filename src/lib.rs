@@ -6,6 +6,10 @@ mod error;
 pub mod gpu;
 mod key;
 #[cfg(feature = "bevy")]
+#[cfg_attr(
+    not(all(feature = "draw", feature = "draw_2d")),
+    expect(dead_code, reason = "only drawing in both 3D and 2D uses all of it")
+)]
 mod plugin;
 mod shaders;
 mod spec;

@@ -6,7 +6,6 @@ mod adapter;
 pub(crate) mod buffer_sort;
 pub(crate) mod diagnostics;
 #[cfg(feature = "any_draw")]
-#[cfg_attr(not(feature = "draw"), expect(dead_code, reason = "2D needs less of it"))]
 mod draw;
 pub(crate) mod engine;
 pub(crate) mod errors;
@@ -16,7 +15,6 @@ pub(crate) mod gameplay;
 pub(crate) mod grids;
 mod keyed_id;
 #[cfg(feature = "any_draw")]
-#[cfg_attr(not(feature = "draw"), expect(dead_code, reason = "2D needs less of it"))]
 mod lanes;
 mod lists;
 mod lives;
@@ -25,7 +23,6 @@ mod misplaced;
 pub(crate) mod nearby;
 pub(crate) mod orders;
 #[cfg(feature = "any_draw")]
-#[cfg_attr(not(feature = "draw"), expect(dead_code, reason = "2D needs less of it"))]
 mod paint;
 pub(crate) mod ruler;
 pub(crate) mod schedule;

@@ -84,7 +84,6 @@ impl Ruler {
     }
 
     /// The most that a measure changes over a unit of length.
-    #[cfg(feature = "any_draw")]
     pub fn steepness(&self) -> f32 {
         if self.radial == 0 { self.direction.length() } else { 1.0 }
     }

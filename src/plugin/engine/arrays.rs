@@ -178,7 +178,6 @@ impl<T: Pod + PartialEq> PagedArray<T> {
         }
     }
 
-    #[cfg(feature = "draw")]
     pub fn forget_device(&mut self) {
         self.gpu = GpuArray::default();
     }

@@ -63,10 +63,8 @@ pub(crate) struct Engine {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub limits: wgpu::Limits,
-    #[cfg(feature = "draw")]
     pub backend: wgpu::Backend,
     /// The greatest value in an index buffer.
-    #[cfg(feature = "draw")]
     pub max_index: u32,
     /// It has subgroups, for the plugin's own kernels too, unless the radix passes failed with them.
     pub(super) sorter: Sorter,
@@ -124,9 +122,7 @@ impl Engine {
         Ok(Self {
             queue: wgpu::Queue::clone(world.resource::<RenderQueue>()),
             limits: device.limits(),
-            #[cfg(feature = "draw")]
             backend: device.adapter_info().backend,
-            #[cfg(feature = "draw")]
             max_index: u32::MAX
                 >> if flags.contains(DownlevelFlags::FULL_DRAW_INDEX_UINT32) { 0 } else { 8 },
             zeros: create_storage(

@@ -170,7 +170,6 @@ impl GpuOrder {
 
     /// A word for each id, in which the order has its keys while it is being made. They may be put
     /// there beforehand, and afterwards it is free.
-    #[cfg(feature = "draw")]
     pub fn candidates(&self) -> &GpuArray {
         &self.candidates
     }
@@ -193,7 +192,6 @@ impl GpuOrder {
     }
 
     /// The same, but an order that is not ready reads as an empty one.
-    #[cfg(feature = "any_draw")]
     pub fn named_or_empty<'a>(
         &'a self,
         names: [&'static str; 3],

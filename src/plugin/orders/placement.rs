@@ -150,7 +150,6 @@ impl Placements {
     }
 
     /// For each emitter of the roster, whether the view sees it.
-    #[cfg(feature = "any_draw")]
     pub fn are_seen(&self) -> impl Iterator<Item = bool> {
         self.all.iter().skip(1).map(|placement| placement.mode >= BY_CAMERA)
     }

@@ -42,7 +42,6 @@ impl ExactPoint {
         Self { rounded: rounded.into(), rest: (point - rounded.as_dvec3()).as_vec3().into() }
     }
 
-    #[cfg(feature = "draw")]
     pub fn offset_from(&self, eye: Vec3) -> Vec3 {
         Vec3::from(self.rounded) - eye + Vec3::from(self.rest)
     }

@@ -71,7 +71,6 @@ impl Default for TriangleBudget {
 }
 
 #[derive(Component)]
-#[cfg_attr(not(feature = "draw"), expect(dead_code, reason = "only drawing reads all of it"))]
 pub(crate) struct View {
     /// The camera's own entity in the render world.
     pub camera: Entity,
@@ -117,7 +116,6 @@ fn ruler(
 }
 
 impl View {
-    #[cfg(feature = "any_draw")]
     pub fn is_orthographic(&self) -> bool {
         matches!(self.projection, Some(Projection::Orthographic(_)))
     }

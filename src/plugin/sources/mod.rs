@@ -14,6 +14,5 @@ pub(crate) mod particles;
 #[cfg(feature = "draw")]
 pub(crate) mod pool;
 pub(crate) mod roll;
-#[cfg_attr(not(feature = "any_draw"), expect(dead_code, reason = "only drawing reads all of it"))]
 pub(crate) mod sort_groups;
 pub(crate) mod table;

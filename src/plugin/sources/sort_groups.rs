@@ -55,7 +55,6 @@ impl SortGroups {
 
     /// Calls `visit` with each leaf and the spot of its outermost group. The leaves of a group come
     /// together, in the order of their places.
-    #[cfg(feature = "any_draw")]
     pub fn visit_in_order<Place: Ord>(
         &self,
         place: impl Fn(Option<Leaf>, &Spot) -> Place,

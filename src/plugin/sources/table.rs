@@ -122,7 +122,6 @@ impl EntityTable {
     }
 
     /// From `eye` to the point by which an entity is sorted, rounded as the GPU rounds it.
-    #[cfg(feature = "draw")]
     #[inline]
     pub fn sort_offset(&self, id: u32, eye: Vec3) -> Vec3 {
         match self.bounds.get(id) {
@@ -132,7 +131,6 @@ impl EntityTable {
     }
 
     /// Whether a view with these [`ranges`](Self::ranges) shows an entity.
-    #[cfg(feature = "draw")]
     #[inline]
     pub fn shows(
         &self,
@@ -146,12 +144,10 @@ impl EntityTable {
     }
 
     /// `members.rs` finds it as Bevy queues a mesh.
-    #[cfg(feature = "draw")]
     pub fn set_material_bias(&mut self, id: u32, material_bias: f32) {
         self.set(id, Settings { material_bias, ..self.settings.get(id) });
     }
 
-    #[cfg(feature = "draw")]
     pub fn has_own_point(&self, id: u32) -> bool {
         self.settings.get(id).has_own_point != 0
     }

@@ -104,7 +104,7 @@ pub(super) fn prepare(
     #[cfg(feature = "draw")]
     let slot = |kind: &DrawKind| records.as_ref().map_or(0, |it| it.slot(kind.material()));
     #[cfg(not(feature = "draw"))]
-    let slot = |_| 0;
+    let slot = |_: &DrawKind| 0;
     let locate = |kind| (slot(kind), atlas.image(kind.texture()));
     let before = std::mem::replace(&mut styles.whereabouts, kinds.clone().map(locate).collect());
     let has_moved = |(number, kind): (usize, &DrawKind)| {

@@ -59,7 +59,6 @@ pub(crate) struct Emitter {
     pub key_shader: Option<Status<UserModule>>,
 }
 
-#[cfg_attr(not(feature = "draw"), expect(dead_code, reason = "only lanes read all of it"))]
 pub(crate) struct Drawing {
     pub look: ParticleLook,
     pub kind: DrawKind,

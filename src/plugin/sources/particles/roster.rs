@@ -27,7 +27,6 @@ pub(crate) struct Admitted {
     /// Where in its buffer its first particle is.
     pub first_index: u32,
     /// Its place among the roster's kinds, if it is drawn.
-    #[cfg_attr(not(feature = "any_draw"), expect(dead_code, reason = "for lanes"))]
     pub kind: Option<usize>,
     /// For gathering, and for its key function.
     pub(super) seats: [Option<Seat>; 2],
