@@ -106,13 +106,13 @@ fn is_kernel(file: &ShaderFile) -> bool {
     file.source.contains("@compute")
 }
 
-/// But for those that follow from the tuning.
+/// But for those that follow from the tuning, and Bevy's own for a lane's render shaders.
 fn flags_in(file: &ShaderFile) -> impl Iterator<Item = &'static str> {
     let flags = file
         .source
         .lines()
         .filter_map(|line| Some(line.strip_prefix('#')?.split_once("def ")?.1.trim()));
-    flags.filter(|flag| !flag.starts_with("SORT_"))
+    flags.filter(|flag| !flag.starts_with("SORT_") && *flag != "MESH_PIPELINE")
 }
 
 struct Shader {

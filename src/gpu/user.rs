@@ -152,16 +152,29 @@ fn a_particle_key_reads_a_struct_as_it_is_laid_out() {
     let kernel =
         Compiler::new(&gpu.device, |_, source| source.to_owned()).kernel(&variant).unwrap();
 
-    // All of the job is zero but its capacity, which follows the view and two more words.
-    let job = gpu.buffer(176, wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST);
-    gpu.queue.write_buffer(&job, 168, &2u32.to_le_bytes());
+    // The one emitter is all zero but for its capacity and its stride, in words.
+    let mut emitter = [0u32; 32];
+    (emitter[17], emitter[19]) = (2, 8);
+    let (emitters, zeros) = (
+        gpu.upload(&emitter),
+        gpu.buffer(256, wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::STORAGE),
+    );
     let particles = gpu.upload(&Vec::from_iter((0..16u8).map(f32::from)));
     let [owners, keys] = [(); 2].map(|()| gpu.upload(&[1u32; 2]));
-    let buffers =
-        [("job", &job), ("particles", &particles), ("owners", &owners), ("custom_keys", &keys)];
+    let buffers = [
+        ("emitters", &emitters),
+        ("owners", &owners),
+        ("custom_keys", &keys),
+        ("batch", &zeros),
+        ("camera", &zeros),
+        ("transforms", &zeros),
+    ];
+    let inputs = ["input_a", "input_b", "input_c", "input_d"].map(|name| (name, &particles));
     let bind_group = kernel.bind(
         &gpu.device,
-        &buffers.map(|(name, buffer)| (name, buffer.as_entire_buffer_binding())),
+        &Vec::from_iter(
+            buffers.iter().chain(&inputs).map(|&(name, it)| (name, it.as_entire_buffer_binding())),
+        ),
     );
     gpu.run(|encoder| {
         let mut pass = encoder.begin_compute_pass(&Default::default());

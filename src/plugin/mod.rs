@@ -1,5 +1,6 @@
-//! The Bevy plugin. Data and imports run one way: `sources`, `orders`, `lanes`, `draw`, and then `steps` and
-//! `frame`, which list the work of the CPU and of the GPU. docs/architecture.md follows an entity and a particle along it.
+//! The Bevy plugin. Data and imports run one way: `sources`, `orders`, `lanes`, `draw`, and then `steps`
+//! and `frame`, which list the work of the CPU and of the GPU.
+//! docs/architecture.md follows an entity and a particle along it.
 
 #[cfg(feature = "draw")]
 mod adapter;

@@ -4,10 +4,10 @@ use bevy::{
     core_pipeline::core_2d::Transparent2d,
     prelude::*,
     render::{
-        render_phase::{SortedRenderPhase, ViewSortedRenderPhases},
+        render_phase::{DrawFunctions, SortedRenderPhase, ViewSortedRenderPhases},
         view::ExtractedView,
     },
-    sprite_render::{ExtractedSprite, ExtractedSpriteKind, ExtractedSprites},
+    sprite_render::{DrawSprite, ExtractedSprite, ExtractedSpriteKind, ExtractedSprites},
 };
 use rayon::prelude::*;
 
@@ -157,19 +157,19 @@ fn gather(sprites: &[ExtractedSprite], order: &[u32], sorted: &mut [ExtractedSpr
     sorted.iter_mut().zip(sprites()).for_each(|(place, sprite)| *place = copy(sprite));
 }
 
-/// Empties the phases that have no item to keep. Bevy would take each sprite out by itself, which is slow
-/// in any order but its own.
+/// Takes the sprites out of the phases once they are drawn. Bevy would take out each by itself, which is
+/// slow in any order but its own.
 pub(super) fn clear(
     views: Query<&View>,
     cameras: Query<&ExtractedView>,
     mut phases: ResMut<ViewSortedRenderPhases<Transparent2d>>,
+    draw_functions: Res<DrawFunctions<Transparent2d>>,
 ) {
+    let draw_sprite = draw_functions.read().id::<DrawSprite>();
     for camera in cameras.iter_many(views.iter().map(|view| view.camera)) {
         let Some(phase) = phases.get_mut(&camera.retained_view_entity) else { continue };
-        if phase.items.len() == phase.transient_items.len() {
-            phase.items.clear();
-            phase.transient_items.clear();
-        }
+        phase.items.retain(|_, item| item.draw_function != draw_sprite);
+        phase.transient_items.retain(|key| phase.items.contains_key(key));
     }
 }
 
