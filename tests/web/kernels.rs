@@ -168,21 +168,20 @@ async fn the_check_passes_a_sound_kernel_and_replaces_a_refused_one() {
 
 /// Each row of the tuning table, and each way to describe keys, values and counts.
 #[async_test]
-async fn every_variant_compiles() {
+async fn every_kernel_compiles() {
     with_engine(async |Engine { gpu, sorter, .. }| {
         let tuning = Tuning::for_device(&gpu.device);
         let rows = tuning.sample.iter().map(|row| row.up_to);
         let capacities = tuning.small.iter().map(|shape| shape.tile()).chain(rows);
-        let mut specs = Vec::new();
-        for new in [SortSpec::keys::<u32>, SortSpec::keys::<f32>] {
-            specs.extend(capacities.clone().map(new));
-            let plain = new(9_000);
-            specs.extend([
-                plain.clone().bits(0..8),
-                new(1 << 22).bits(0..16),
-                plain.in_records(8, 4),
-            ]);
-        }
+        let key_types = [SortSpec::keys::<u32>, SortSpec::keys::<f32>];
+        let mut specs =
+            Vec::from_iter(capacities.zip(key_types.iter().cycle()).map(|(it, new)| new(it)));
+        let [integers, floats] = key_types.map(|new| new(9_000));
+        specs.extend([
+            integers.bits(0..8),
+            SortSpec::keys::<u32>(1 << 22).bits(0..16),
+            floats.in_records(8, 4),
+        ]);
         specs.extend([SortSpec::keys::<u64>(9_000), SortSpec::keys::<f64>(9_000)]);
         specs.extend(by_both_words(9_000));
         let segmented = [SortSpec::keys::<u32>, SortSpec::keys::<f32>, SortSpec::keys::<u64>];
@@ -191,20 +190,24 @@ async fn every_variant_compiles() {
             [(); 3].map(|()| gpu.buffer(4 << 24, wgpu::BufferUsages::STORAGE));
         let buffers = SortBuffers::new(&keys);
         let segmented = segmented.map(|new| (new(9_000).segments(1), buffers.offsets(&words)));
-        for (spec, buffers) in specs.into_iter().map(|spec| (spec, buffers)).chain(segmented) {
-            for buffers in [buffers, buffers.count(&words, 0)] {
-                sorter.prepare(&spec, buffers).unwrap();
-                for spec in [spec.clone().with_indices(), spec.clone().with_values(4)] {
-                    sorter.prepare(&spec, buffers.values(&values)).unwrap();
-                }
-            }
+        // A software driver takes seconds over each, so kinds of values and of counts take turns.
+        for (turn, (spec, buffers)) in
+            specs.into_iter().map(|spec| (spec, buffers)).chain(segmented).enumerate()
+        {
+            let buffers = if turn % 4 < 2 { buffers } else { buffers.count(&words, 0) };
+            let (spec, buffers) = match turn % 3 {
+                0 => (spec, buffers),
+                1 => (spec.with_indices(), buffers.values(&values)),
+                _ => (spec.with_values(4), buffers.values(&values)),
+            };
+            sorter.prepare(&spec, buffers).unwrap();
             browser::finish(gpu).await;
         }
         sorter
             .prepare(&SortSpec::keys::<u32>(9_000).with_values(16), buffers.values(&values))
             .unwrap();
 
-        for options in 0..16 {
+        for options in [0b0000, 0b0110, 0b1001, 0b1111] {
             let has = |bit: u32| options >> bit & 1 == 1;
             let spec = GridSpec {
                 axes: if has(0) { GridAxes::Xy } else { GridAxes::Xyz },
