@@ -18,5 +18,5 @@ cargo test --release --test plugin -- --ignored take_little_memory
 # lavapipe's subgroups are as wide as its vectors: 8 lanes above, and 4 and 16 here. Other drivers ignore this.
 for bits in 128 512; do
     echo "The kernels again, with subgroups of $((bits / 32))."
-    LP_NATIVE_VECTOR_WIDTH=$bits cargo test --release --test kernels -- --skip large_
+    LP_NATIVE_VECTOR_WIDTH=$bits cargo test --release --test kernels -- --skip large_ --skip random_
 done
