@@ -2,11 +2,7 @@
 
 use std::num::NonZeroU16;
 
-use bevy::{
-    math::FloatOrd,
-    prelude::*,
-    render::settings::{WgpuSettings, WgpuSettingsPriority},
-};
+use bevy::{math::FloatOrd, prelude::*, render::settings::WgpuSettings};
 use bevy_gpu_sort::{GpuSortDiagnostics, SortId, prelude::*};
 use fastrand::Rng;
 
@@ -210,13 +206,10 @@ fn random_controls_give_the_model_s_order_in_2d() {
     stage.play(ALL_LOOKS, 200);
 }
 
-#[test]
-#[ignore = "scripts/test.sh runs it alone, since Bevy remembers the first device's limits"]
-fn without_compute_shaders_controls_still_hold() {
+/// For a device without compute shaders.
+pub fn check_without_particles(settings: WgpuSettings) {
     for is_flat in [false, true] {
-        let limits = wgpu::Limits::downlevel_webgl2_defaults();
-        let settings = WgpuSettings { priority: WgpuSettingsPriority::WebGL2, limits, ..default() };
-        let scene = Scene::on(settings, false, default(), |_| ());
+        let scene = Scene::on(settings.clone(), false, default(), |_| ());
         let mut stage = stage(if is_flat { scene.flattened() } else { scene }, is_flat);
         stage.scene.insert_if(is_flat, stage.scene.camera, along(Dir3::Y));
         stage.play(&ALL_LOOKS[..4], 40);

@@ -112,7 +112,7 @@ fn without_compute_shaders_meshes_triangles_and_gameplay_are_ordered_on_the_cpu(
         limits: wgpu::Limits::downlevel_webgl2_defaults(),
         ..default()
     };
-    let mut scene = Scene::with_extended_material(webgl2);
+    let mut scene = Scene::with_extended_material(webgl2.clone());
     let limits = headless::gpu(scene.world()).device.limits();
     assert_eq!(limits.max_compute_invocations_per_workgroup, 0);
     triangles::check_one_mesh(&mut scene, &[Look::Standard, Look::Other]);
@@ -134,6 +134,7 @@ fn without_compute_shaders_meshes_triangles_and_gameplay_are_ordered_on_the_cpu(
     assert_eq!(await_order(&mut scene, origin), [(green, 3.0), (red, 5.0)]);
     assert_eq!(scene.count(GpuSortDiagnostics::MESHES_WITHOUT_GPU), 2);
     assert_eq!([logged(&["No GPU sorting: "]), logged(&["No GPU sorting: ", "Particles"])], [1, 1]);
+    crate::control::check_without_particles(webgl2);
 }
 
 #[test]

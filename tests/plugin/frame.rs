@@ -7,8 +7,11 @@ use bevy::{
     ecs::entity::EntityHashMap,
     prelude::*,
     render::{
-        Extract, Render, RenderApp, RenderSystems, camera::ExtractedCamera,
-        render_asset::RenderAssets, render_resource::PipelineCache, sync_world::MainEntity,
+        Extract, Render, RenderApp, RenderSystems,
+        camera::ExtractedCamera,
+        render_asset::RenderAssets,
+        render_resource::{PipelineCache, PipelineDescriptor},
+        sync_world::MainEntity,
         texture::GpuImage,
     },
 };
@@ -95,8 +98,19 @@ fn capture(world: &mut World, sources: &[Entity]) -> Frame {
             .iter()
             .filter_map(|&source| Some((source, sorted.error(source)?.clone())))
             .collect(),
-        is_compiling: world.resource::<PipelineCache>().waiting_pipelines().next().is_some(),
+        is_compiling: is_compiling(
+            world.resource(),
+            gpu.device.limits().max_compute_invocations_per_workgroup > 0,
+        ),
     }
+}
+
+/// Without compute shaders, Bevy has a compute pipeline that waits for ever.
+fn is_compiling(cache: &PipelineCache, can_compute: bool) -> bool {
+    let mut waiting = cache.waiting_pipelines().filter_map(|id| cache.pipelines().nth(id));
+    waiting.any(|it| {
+        can_compute || matches!(it.descriptor, PipelineDescriptor::RenderPipelineDescriptor(_))
+    })
 }
 
 fn pixels(gpu: &Gpu, texture: &wgpu::Texture) -> Vec<[u8; 4]> {

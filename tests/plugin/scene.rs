@@ -260,7 +260,7 @@ impl Scene {
     /// Runs frames until nothing is compiling.
     pub fn settle_frame(&mut self) -> Frame {
         let can_compute =
-            headless::gpu(self.world()).device.limits().max_compute_workgroup_size_x > 0;
+            headless::gpu(self.world()).device.limits().max_compute_invocations_per_workgroup > 0;
         let mut calm_frames = 0;
         for _ in 0..20_000 {
             let frame = self.frame();
