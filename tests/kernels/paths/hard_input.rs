@@ -61,11 +61,9 @@ fn hard_keys_sort_at_each_size_that_has_its_own_tuning() {
     // A software driver would take very long over the larger ones.
     let is_software = FULL.device.adapter_info().device_type == wgpu::DeviceType::Cpu;
     let powers = 16..=if is_software { 16 } else { 23 };
-    std::thread::scope(|scope| {
-        for name in hard_keys::NAMES.split(',') {
-            scope.spawn(|| powers.clone().for_each(|power| check(name, power)));
-        }
-    });
+    for name in hard_keys::NAMES.split(',') {
+        powers.clone().for_each(|power| check(name, power));
+    }
 }
 
 #[test]
