@@ -29,6 +29,9 @@ const BY_RULER: u32 = 2;
 const BY_FIELD: u32 = 3;
 const BY_FUNCTION: u32 = 4;
 
+/// The `origin_key` of an emitter that merges, or of a block until it has its number. No place has this key.
+const UNPLACED: u32 = 0;
+
 /// `Placement` in `keys.wgsl`. The default is hidden.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -79,6 +82,9 @@ impl Placement {
             ParticleKey::Function(_) => (BY_FUNCTION, camera),
         };
         let (anchor, anchor_offset) = anchor(emitter, eye);
+        let is_block =
+            emitter.is_grouped && emitter.drawing.is_some() && cfg!(feature = "any_draw");
+        let has_place = !emitter.merges && !is_block;
         Self {
             ruler,
             anchor,
@@ -86,7 +92,7 @@ impl Placement {
             anchor_offset,
             flip: KeyType::Float.flip(source.order),
             bias: emitter.spot.bias,
-            origin_key: if emitter.merges { 0 } else { layers.key(view.place(&emitter.spot)) },
+            origin_key: if has_place { layers.key(view.place(&emitter.spot)) } else { UNPLACED },
             layer_start: layers.start(view.layer(emitter.spot.layer)),
             layer_shift: layers.shift(),
         }
@@ -131,9 +137,8 @@ impl Placements {
         let mut whole = Vec::new();
         self.blocks = Vec::new();
         for (number, placement) in (0..).zip(&mut self.all).filter(|(_, it)| it.mode > BY_CAMERA) {
-            let emitter = emitter(&admitted[number as usize - 1]);
-            if emitter.is_grouped && emitter.drawing.is_some() && cfg!(feature = "any_draw") {
-                self.blocks.push(emitter.entity);
+            if placement.origin_key == UNPLACED {
+                self.blocks.push(emitter(&admitted[number as usize - 1]).entity);
                 placement.origin_key = self.blocks.len() as u32;
             } else {
                 whole.push(KeyedId::new(placement.origin_key, number));

@@ -14,7 +14,7 @@ use bytemuck::{Pod, Zeroable};
 
 /// The audience of what is hidden or gone.
 pub(super) const NOBODY: u32 = 0;
-/// A bit of [`Bounds::audience`], for an entity that has a [`ExactPoint`].
+/// A bit of [`Bounds::audience`], for an entity that has an [`ExactPoint`].
 pub(super) const HAS_SORT_POINT: u32 = 1 << 31;
 
 #[derive(Clone, Copy, Default, PartialEq, Pod, Zeroable)]
