@@ -12,7 +12,7 @@ use bevy::{
 };
 
 #[cfg(feature = "draw_2d")]
-use super::draw::in_2d::FlatLane;
+use super::draw::in_2d::FlatLanes;
 use super::{
     buffer_sort::GpuBufferSort,
     diagnostics::{Counts, GpuSortDiagnostics},
@@ -92,7 +92,7 @@ fn record(
     (table, particles): (Res<EntityTable>, Res<Particles>),
     (buffer_sorts, views, origins): (Query<&GpuBufferSort>, Query<ViewState>, Query<&GpuOrigin>),
     #[cfg(feature = "draw")] pool: Option<Res<Pool>>,
-    #[cfg(feature = "draw_2d")] flat_lanes: Query<(&FlatLane, &ViewOrders)>,
+    #[cfg(feature = "draw_2d")] flat_lanes: Query<(&FlatLanes, &ViewOrders)>,
     mut context: RenderContext,
 ) {
     let mut recording = Recording::new(&engine, &mut reusable);
@@ -112,7 +112,7 @@ fn record(
         views.iter().for_each(|view| record_drawing(&mut recording, view, (&particles, pool)));
     }
     #[cfg(feature = "draw_2d")]
-    flat_lanes.iter().for_each(|(lane, orders)| lane.record(&mut recording, orders));
+    flat_lanes.iter().for_each(|(lanes, orders)| lanes.record(&mut recording, orders, &particles));
     origins.iter().for_each(|origin| origin.record(&mut recording, &table));
     if recording.is_empty() {
         return;

@@ -17,6 +17,7 @@ use super::{
     },
 };
 
+const ON_NO_CAMERA: &str = "it is on no camera; put it beside `Camera3d` or `Camera2d`";
 const NOTHING_DRAWS_3D: &str =
     "nothing draws it; enable this crate's `draw` feature, and add Bevy's `PbrPlugin`";
 const NOTHING_DRAWS_2D: &str = "nothing draws it in 2D; enable this crate's `draw_2d` feature, and add Bevy's `SpriteRenderPlugin`";
@@ -43,17 +44,13 @@ fn settings(
     drawn: Res<Drawn>,
     mut problems: ResMut<Problems>,
     cameras: Query<(Entity, &SortCamera, Has<Camera3d>, Has<Camera2d>)>,
-    stray_budgets: Query<Entity, (With<DrawBudget>, Without<Camera3d>)>,
+    stray_budgets: Query<Entity, (With<DrawBudget>, Without<Camera3d>, Without<Camera2d>)>,
     stray_triangle_budgets: Query<Entity, (With<TriangleBudget>, Without<Camera3d>)>,
     grids: Query<(Entity, &SpatialGrid), Without<ParticleSource>>,
 ) {
     for (entity, settings, is_3d, is_2d) in cameras {
         match settings.metric.check() {
-            _ if !is_3d && !is_2d => problems.advise(
-                [entity],
-                "SortCamera",
-                "it is on no camera; put it beside `Camera3d` or `Camera2d`",
-            ),
+            _ if !is_3d && !is_2d => problems.advise([entity], "SortCamera", ON_NO_CAMERA),
             _ if !is_3d && !drawn.in_2d => {
                 problems.advise([entity], "SortCamera", NOTHING_DRAWS_2D)
             }
@@ -61,8 +58,8 @@ fn settings(
             Ok(_) => {}
         }
     }
+    problems.advise(stray_budgets, "DrawBudget", ON_NO_CAMERA);
     let cure = "it is on no 3D camera; put it beside `Camera3d`";
-    problems.advise(stray_budgets, "DrawBudget", cure);
     problems.advise(stray_triangle_budgets, "TriangleBudget", cure);
     let gathering = grids.iter().filter(|(_, grid)| grid.gathers).map(|(entity, _)| entity);
     let cure =

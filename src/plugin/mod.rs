@@ -20,6 +20,8 @@ mod lanes;
 mod lists;
 mod lives;
 mod mailbox;
+#[cfg(feature = "any_draw")]
+mod mesh_buffers;
 mod misplaced;
 pub(crate) mod nearby;
 pub(crate) mod orders;

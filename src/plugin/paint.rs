@@ -1,6 +1,7 @@
 //! What it takes to draw in one of Bevy's transparent passes, in 3D or 2D.
 
 use bevy::{
+    mesh::VertexBufferLayout,
     prelude::*,
     render::{
         render_phase::TrackedRenderPass,
@@ -50,8 +51,23 @@ pub(crate) struct Paint {
     pub indices: Option<(Buffer, IndexFormat)>,
 }
 
+/// Remembers which paint a pass has.
+#[derive(Default)]
+pub(crate) struct Painter<'w>(Option<&'w Paint>);
+
+impl<'w> Painter<'w> {
+    /// Returns whether there is anything to draw with.
+    pub fn set(&mut self, pass: &mut TrackedRenderPass<'w>, paint: &'w Option<Paint>) -> bool {
+        let Some(paint) = paint else { return false };
+        if !self.0.replace(paint).is_some_and(|before| std::ptr::eq(before, paint)) {
+            paint.set(pass);
+        }
+        true
+    }
+}
+
 impl Paint {
-    pub fn set<'w>(&'w self, pass: &mut TrackedRenderPass<'w>) {
+    fn set<'w>(&'w self, pass: &mut TrackedRenderPass<'w>) {
         pass.set_render_pipeline(&self.pipeline);
         pass.set_bind_group(MESH_GROUP, &self.elements, &[]);
         if let Some(material) = &self.material {
@@ -64,6 +80,17 @@ impl Paint {
             pass.set_index_buffer(indices.slice(..), *format);
         }
     }
+}
+
+/// The second vertex buffer of particles that are meshes. It has the place of a draw's first particle, since not
+/// every device can start at a later instance.
+pub(crate) fn first_place_layout() -> VertexBufferLayout {
+    let mut layout = VertexBufferLayout::from_vertex_formats(
+        wgpu::VertexStepMode::Instance,
+        [wgpu::VertexFormat::Uint32],
+    );
+    (layout.array_stride, layout.attributes[0].shader_location) = (0, 10);
+    layout
 }
 
 /// The main entity of an item that stands for the plugin's own draws. Bevy's batching leaves an item alone

@@ -5,6 +5,7 @@ use std::mem::offset_of;
 use bevy::{
     camera::{CompositingSpace, Hdr, primitives::Aabb},
     core_pipeline::tonemapping::Tonemapping,
+    image::{ImageAddressMode, ImageSampler, ImageSamplerDescriptor},
     prelude::*,
 };
 use bevy_gpu_sort::{GpuSortDiagnostics, prelude::*};
@@ -99,6 +100,105 @@ fn particles_among_sprites_look_like_sprites_in_their_place() {
     }
 }
 
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Shard {
+    rotation: [f32; 4],
+    color: [f32; 4],
+    position: Vec3,
+    size: Vec3,
+}
+
+#[test]
+fn mesh_particles_among_quads_and_sprites_look_like_meshes_in_their_place() {
+    let rng = &mut Rng::with_seed(4);
+    let mut random = |_| Shard {
+        rotation: Quat::from_euler(EulerRot::ZYX, 6.0 * rng.f32(), rng.f32(), 0.0).to_array(),
+        color: [rng.f32(), rng.f32(), rng.f32(), 0.75],
+        position: vec3(rng.f32() - 0.5, rng.f32() - 0.5, 0.0) * 48.0,
+        size: vec3(rng.u8(8..16).into(), rng.u8(8..16).into(), 1.0),
+    };
+    let shards = Vec::from_iter((0..60).map(&mut random));
+    let uvs = vec![[-0.7, 0.0], [1.0, 2.5], [1.8, -1.5]];
+    let triangle = Mesh::from(Triangle2d::default())
+        .with_inserted_attribute(Mesh::ATTRIBUTE_UV_0, uvs)
+        .with_inserted_attribute(
+            Mesh::ATTRIBUTE_COLOR,
+            vec![[1.0; 4], [1.0, 0.5, 0.0, 1.0], [0.5; 4]],
+        )
+        .with_duplicated_vertices();
+    let mut image = striped(&[[255, 200, 100, 255], [100, 255, 255, 128]]);
+    image.data.as_mut().unwrap()[..4].fill(60);
+    image.sampler = ImageSampler::Descriptor(ImageSamplerDescriptor {
+        address_mode_u: ImageAddressMode::MirrorRepeat,
+        address_mode_v: ImageAddressMode::Repeat,
+        ..ImageSamplerDescriptor::linear()
+    });
+
+    let [meshes, particles] = [false, true].map(|has_particles| {
+        let mut scene = Scene::flat();
+        scene.set_camera(along(Dir3::Y));
+        let texture = scene.asset::<Image>(image.clone());
+        let shapes = [triangle.clone(), Circle::new(0.6).into()].map(|it| scene.asset::<Mesh>(it));
+        for (mesh, shards) in shapes.into_iter().zip(shards.chunks(30)) {
+            let mut material = |color: LinearRgba| {
+                let material = ColorMaterial { color: color.into(), ..texture.clone().into() };
+                MeshMaterial2d::<ColorMaterial>(scene.asset(material))
+            };
+            if has_particles {
+                let material = material(LinearRgba::WHITE);
+                let source = ParticleSource::new::<Shard>(scene.buffer(shards));
+                let look = (ParticleLook::meshes(mesh).color(offset_of!(Shard, color)))
+                    .rotation(offset_of!(Shard, rotation))
+                    .sizes(offset_of!(Shard, size));
+                scene.spawn((source.position(offset_of!(Shard, position)), look, material));
+                continue;
+            }
+            let entities = Vec::from_iter(shards.iter().map(|it| {
+                let rotation = Quat::from_array(it.rotation);
+                let place = Transform { translation: it.position, rotation, scale: it.size };
+                (
+                    Mesh2d(mesh.clone()),
+                    material(LinearRgba::from_f32_array(it.color)),
+                    place,
+                    DepthSorted,
+                )
+            }));
+            scene.world_mut().spawn_batch(entities);
+        }
+        scene.emitter(&[-12.0, 9.0].map(|y| Puff { size: 20.0, ..flat_puff(y, RED) }));
+        scene.spawn((Sprite::from_color(BLUE, Vec2::splat(30.0)), DepthSorted));
+        let view = scene.settle();
+        assert_eq!(scene.count(GpuSortDiagnostics::PAST_DRAW_BUDGET), 0);
+
+        scene.set_camera(DrawBudget(1));
+        scene.settle();
+        assert_eq!(scene.count(GpuSortDiagnostics::PAST_DRAW_BUDGET) > 0, has_particles);
+        assert_eq!(scene.error(scene.camera), None);
+        view
+    });
+    assert!(meshes.lit_pixels() > 2_000);
+    // A particle's rotation has 11 bits, which moves a few edges.
+    let differences = particles.differences(&meshes, ROUNDING);
+    assert!(differences < 40, "{differences}");
+}
+
+#[test]
+fn a_mesh_that_is_loading_leaves_the_other_particles_alone() {
+    let mut scene = Scene::flat();
+    let mesh = scene.world().resource::<Assets<Mesh>>().reserve_handle();
+    let look = ParticleLook::meshes(mesh.clone()).scale(Vec3::splat(48.0));
+    colored(&mut scene, &[flat_puff(0.0, WHITE)], look, Color::from(GREEN).into());
+    scene.emitter(&[-1.0, 1.0].map(|z| Puff { position: Vec3::Z * z, ..flat_puff(0.0, RED) }));
+    scene.settle().assert_layers([RED, RED]);
+    scene
+        .world_mut()
+        .resource_mut::<Assets<Mesh>>()
+        .insert(&mesh, Rectangle::default().into())
+        .unwrap();
+    scene.settle().assert_layers([RED, GREEN, RED]);
+}
+
 #[test]
 fn without_an_axis_particles_are_among_sprites_by_their_own_z() {
     let mut scene = Scene::flat();
@@ -151,11 +251,10 @@ fn a_changed_material_shows_and_one_that_cannot_draw_says_why() {
         LinearRgba::RED.into();
     scene.view().assert_layers([RED]);
 
-    let meshes = ParticleLook::meshes(scene.quad.clone());
-    scene.entity(emitter).insert(meshes);
+    scene.entity(emitter).insert(ParticleLook::custom(3));
     let lit = scene.styled(&[flat_puff(0.0, GREEN)], quads(), glass(GREEN));
     assert_eq!(scene.settle().lit_pixels(), 0);
-    for (entity, cure) in [(emitter, "only quads"), (lit, "only 3D cameras")] {
+    for (entity, cure) in [(emitter, "custom shape"), (lit, "only 3D cameras")] {
         assert!(scene.error(entity).unwrap().to_string().contains(cure));
     }
 }

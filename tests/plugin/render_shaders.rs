@@ -19,7 +19,7 @@ use naga::{
 use crate::{
     frame::SIDE,
     headless,
-    scene::{self, RED, Scene, glass, puff, quads},
+    scene::{self, RED, Scene, glass, puff, quads, source},
 };
 
 /// Each stage of each of the crate's pipelines, with its pipeline's label.
@@ -78,11 +78,14 @@ fn every_lane_s_shaders_translate_to_hlsl_and_msl() {
     }
     let overlay = headless::camera_2d(scene.world_mut(), SIDE);
     scene.entity(overlay).insert(SortCamera::default());
+    let (source, material) = (source(scene.buffer(&puffs)), scene.asset(ColorMaterial::default()));
+    let look = ParticleLook::meshes(scene.quad.clone());
+    scene.spawn((source, look, MeshMaterial2d::<ColorMaterial>(material)));
     scene.settle();
 
-    // Billboards, their atlas, quads, meshes, the mixed lane, and 2D with and without layers.
+    // Billboards, their atlas, quads, meshes, the mixed lane, and both shapes in 2D with and without layers.
     let stages = stages(&scene);
-    assert_eq!(stages.len(), 2 * 7);
+    assert_eq!(stages.len(), 2 * 9);
     for (index, (label, module)) in stages.iter().enumerate() {
         let info =
             Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module).unwrap();

@@ -25,11 +25,17 @@ fn sample_level(image: Image, level: u32, uv: vec2<f32>, is_nearest: bool) -> ve
 fn sample_image(image: Image, uv: vec2<f32>, slopes: mat2x2<f32>, mip_bias: f32) -> vec4<f32> {
     let texels_per_pixel = max(length(slopes[0] * image.size), length(slopes[1] * image.size));
     let lod = clamp(log2(texels_per_pixel) + mip_bias, image.lod_clamp.x, image.lod_clamp.y);
-    let is_nearest = (image.nearest & select(1u, 2u, lod > 0.0)) != 0u;
-    let level = clamp(select(lod, ceil(lod - 0.5), (image.nearest & 4u) != 0u), 0.0, f32(image.levels - 1u));
+    let is_nearest = (image.modes & select(1u, 2u, lod > 0.0)) != 0u;
+    let level = clamp(select(lod, ceil(lod - 0.5), (image.modes & 4u) != 0u), 0.0, f32(image.levels - 1u));
     let finer = sample_level(image, u32(level), uv, is_nearest);
     if fract(level) == 0.0 {
         return finer;
     }
     return mix(finer, sample_level(image, u32(level) + 1u, uv, is_nearest), fract(level));
+}
+
+// Brings a point that may lie outside the image into it. A quad's never do.
+fn wrap(image: Image, uv: vec2<f32>) -> vec2<f32> {
+    let modes = (vec2(image.modes) >> vec2(3u, 5u)) & vec2(3u);
+    return select(select(uv, fract(uv), modes == vec2(1u)), 1.0 - abs(1.0 - 2.0 * fract(uv / 2.0)), modes == vec2(2u));
 }

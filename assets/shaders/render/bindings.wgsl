@@ -15,8 +15,9 @@ struct Image {
     size: vec2<f32>,
     lod_clamp: vec2<f32>,
     levels: u32,
-    // A bit each for magnifying, minifying, and between levels.
-    nearest: u32,
+    // A bit each for the nearest texel in magnifying, minifying, and between levels. Then two for each
+    // axis: whether it repeats, and whether it is mirrored.
+    modes: u32,
 }
 
 struct Style {

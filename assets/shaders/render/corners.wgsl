@@ -4,7 +4,7 @@
 #import bevy_gpu_sort::api::particle::Particle
 #import bevy_gpu_sort::common::particle::unpack_halves
 #import bevy_gpu_sort::render::bindings::{looks, styles}
-#import bevy_gpu_sort::render::quads::{Corner, Quad, corner_of, detail_of, flipbook_of}
+#import bevy_gpu_sort::render::quads::{Corner, Quad, corner_of, detail_of, flipbook_of, rotate}
 #import bevy_pbr::mesh_bindings::mesh
 #import bevy_pbr::mesh_functions::{get_visibility_range_dither_level, get_world_from_local, mesh_normal_local_to_world, mesh_tangent_local_to_world}
 #import bevy_pbr::mesh_view_bindings::view
@@ -73,10 +73,6 @@ fn particle_output(particle: Particle, corner: Corner) -> Output {
     output.color.a *= output.fade;
 #endif
     return output;
-}
-
-fn rotate(rotation: vec4<f32>, vector: vec3<f32>) -> vec3<f32> {
-    return vector + 2.0 * cross(rotation.xyz, cross(rotation.xyz, vector) + rotation.w * vector);
 }
 
 // `local` is a vertex of the particle's mesh.

@@ -31,6 +31,10 @@ fn detail_of(id: u32, emitter: u32) -> Detail {
     return unpack_detail(looks[arrayLength(&looks) - 1u - first - (id - styles[emitter].first_id)]);
 }
 
+fn rotate(rotation: vec4<f32>, vector: vec3<f32>) -> vec3<f32> {
+    return vector + 2.0 * cross(rotation.xyz, cross(rotation.xyz, vector) + rotation.w * vector);
+}
+
 fn place_in_frame(uv: vec2<f32>, frame: u32, grid: vec2<u32>) -> vec2<f32> {
     return (vec2<f32>(vec2(frame, frame / grid.x) % grid) + uv) / vec2<f32>(grid);
 }

@@ -4,9 +4,7 @@ use bevy::{
     asset::UntypedAssetId,
     ecs::system::SystemParam,
     material::key::{ErasedMaterialKey, ErasedMaterialPipelineKey, ErasedMeshPipelineKey},
-    mesh::{
-        MeshVertexBufferLayoutRef, MeshVertexBufferLayouts, PrimitiveTopology, VertexBufferLayout,
-    },
+    mesh::{MeshVertexBufferLayoutRef, MeshVertexBufferLayouts, PrimitiveTopology},
     pbr::{
         MATERIAL_BIND_GROUP_INDEX, MaterialFragmentShader, MaterialPipeline, MaterialVertexShader,
         MeshPipeline, MeshPipelineKey, PreparedMaterial, ViewKeyCache, alpha_mode_pipeline_key,
@@ -25,10 +23,13 @@ use bevy::{
     },
     shader::{ShaderDefVal, ShaderRef},
 };
-use wgpu::{BindGroupLayoutEntry, BindingType, VertexFormat, VertexStepMode};
+use wgpu::{BindGroupLayoutEntry, BindingType};
 
 use super::mixing::{mixed_key, takes_plain_materials};
-use crate::{SortError, plugin::paint::MESH_GROUP};
+use crate::{
+    SortError,
+    plugin::paint::{MESH_GROUP, first_place_layout},
+};
 
 /// What a lane's vertices are made from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -227,13 +228,7 @@ impl MaterialPipelines<'_, '_> {
                 defs.extend(
                     layout.0.contains(Mesh::ATTRIBUTE_COLOR).then(|| "PARTICLE_MESH_COLORS".into()),
                 );
-                // The place of a draw's first particle, since not every device can start at a later instance.
-                let mut start = VertexBufferLayout::from_vertex_formats(
-                    VertexStepMode::Instance,
-                    [VertexFormat::Uint32],
-                );
-                (start.array_stride, start.attributes[0].shader_location) = (0, 10);
-                buffers.push(start);
+                buffers.push(first_place_layout());
             }
             Form::Custom(_) if descriptor.vertex.shader == self.mesh_pipeline.shader => {
                 let cure = "a custom shape needs a material with a vertex shader; give it one, or use `quads()`";

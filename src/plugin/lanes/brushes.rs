@@ -166,7 +166,9 @@ impl Brushes<'_, '_> {
     pub fn emitter_mixing(&mut self, camera: Entity, kind: &DrawKind) -> Option<Mixing> {
         let (material, mesh) = match kind.form() {
             Form::Quad => (kind.material()?, None),
-            Form::Mesh(mesh) if !self.assets.is_writable(mesh) => (kind.material()?, Some(mesh)),
+            Form::Mesh(mesh) if !self.assets.meshes.is_writable(mesh) => {
+                (kind.material()?, Some(mesh))
+            }
             _ => return None,
         };
         self.mixing(camera, material, mesh, |brushes| {
@@ -197,7 +199,7 @@ impl Brushes<'_, '_> {
         recipe: impl FnOnce(&mut Self) -> Option<(usize, Traits)>,
     ) -> Option<Mixing> {
         let mesh = match mesh {
-            Some(id) => Some(self.assets.triangles(id).and(self.assets.mesh(id))?),
+            Some(id) => Some(self.assets.meshes.triangles(id).and(self.assets.meshes.get(id))?),
             None => None,
         };
         let traits = self.standard.traits(material, mesh, self.bevy.view_key(camera)?)?;

@@ -75,7 +75,7 @@ impl Groups {
             let mixing = means
                 .brushes
                 .mesh_mixing(camera, kind)
-                .filter(|_| !means.assets.is_writable(kind.mesh) && !kind.is_grouped);
+                .filter(|_| !means.assets.meshes.is_writable(kind.mesh) && !kind.is_grouped);
             let mix = mixing.map(|it| it.mix);
             let group = *group_of
                 .entry((key, mix, kind.is_grouped, (!shares_meshes).then_some(kind.mesh)))

@@ -10,7 +10,7 @@ use crate::{
     gpu::buffers::WORD,
     plugin::{
         engine::{Buffers, Engine, GpuArray, KernelName, Mirror, Recording},
-        paint::{Geometry, Paint},
+        paint::{Geometry, Paint, Painter},
         status::Status,
     },
 };
@@ -120,7 +120,7 @@ impl Source {
 pub(crate) struct Lanes {
     pub all: Vec<Lane>,
     /// How many times the lanes take turns within a part.
-    pub rounds: u32,
+    rounds: u32,
     table: Table,
     gpu_table: Mirror,
     draws: GpuArray,
@@ -190,8 +190,23 @@ impl Lanes {
         }
     }
 
-    /// Draws the lane at `index`, whose paint has been set, in one round. Rounds count on from part to part.
-    pub fn draw<'w>(&'w self, pass: &mut TrackedRenderPass<'w>, index: usize, round: u32) {
+    pub fn draw_part<'w>(
+        &'w self,
+        pass: &mut TrackedRenderPass<'w>,
+        painter: &mut Painter<'w>,
+        part: u32,
+    ) {
+        for round in part * self.rounds..(part + 1) * self.rounds {
+            for (index, lane) in self.all.iter().enumerate() {
+                if painter.set(pass, &lane.paint) {
+                    self.draw(pass, index, round);
+                }
+            }
+        }
+    }
+
+    /// Draws the lane at `index` in one round. Rounds count on from part to part.
+    fn draw<'w>(&'w self, pass: &mut TrackedRenderPass<'w>, index: usize, round: u32) {
         let [draws, commands] = self.indirect.as_ref().expect("prepared lanes");
         let (lane, on_gpu) = (&self.all[index], &self.table.all[index]);
         let offset = (index as u64 * u64::from(self.table.parts) + u64::from(round))

@@ -17,5 +17,6 @@ pub(super) mod pieces;
 pub(super) mod reach;
 #[cfg(feature = "draw")]
 pub(super) mod records;
+pub(super) mod rounds;
 #[cfg(feature = "draw")]
 pub(super) mod triangles;

@@ -202,7 +202,7 @@ fn take_items(
             };
             queued.kind.is_grouped = groups.contains(entity.id());
             if with_triangles.0.contains(&entity.id()) {
-                match assets.triangles(queued.kind.mesh) {
+                match assets.meshes.triangles(queued.kind.mesh) {
                     Some(triangles) => {
                         members.held.insert(id, (queued, triangles));
                         members.held_have_changed = true;

@@ -128,7 +128,7 @@ impl Pool {
             return Some(rest);
         }
         let ([first_joint, morph], mesh) =
-            (inputs.pose(queued.input)?, assets.mesh(queued.kind.mesh)?);
+            (inputs.pose(queued.input)?, assets.meshes.get(queued.kind.mesh)?);
         let entry = self.entry(engine, assets, (queued.kind.mesh, Some(queued.input)))?;
         let is_skinned = first_joint != u32::MAX && !entry.header.offsets[6..].contains(&ABSENT);
         let pose = Pose {
@@ -181,7 +181,7 @@ impl Pool {
             if let Some((pose, uniform)) = entry.pose.as_mut().filter(|_| entry.is_used) {
                 let [joints, morphs, weights] = inputs.pose_buffers();
                 let [joints, morphs, weights, targets] =
-                    [joints, morphs, weights, assets.morph_targets(mesh)]
+                    [joints, morphs, weights, assets.meshes.morph_targets(mesh)]
                         .map(|buffer| buffer.map_or(&engine.zeros, |buffer| buffer).clone());
                 let uniform = uniform.set_slice(engine, &[*pose]).buffer.clone();
                 self.poses.push(([uniform, joints, morphs, weights, targets], pose.vertices));
@@ -210,11 +210,11 @@ impl Pool {
 
 impl Entry {
     fn new(assets: &MeshAssets, id: AssetId<Mesh>, address: u32) -> Option<Self> {
-        let (mesh, triangles) = (assets.mesh(id)?, assets.triangles(id)?);
-        let indices = assets.indices(id);
+        let (mesh, triangles) = (assets.meshes.get(id)?, assets.meshes.triangles(id)?);
+        let indices = assets.meshes.indices(id);
         // Bevy gives a very large mesh buffers of its own, which cannot be copied from.
         let mut buffers =
-            [assets.vertices(id)?.0].into_iter().chain(indices.as_ref().map(|it| it.0));
+            [assets.meshes.vertices(id)?.0].into_iter().chain(indices.as_ref().map(|it| it.0));
         if !buffers.all(|buffer| buffer.usage().contains(BufferUsages::COPY_SRC)) {
             return None;
         }
@@ -247,7 +247,7 @@ impl Entry {
             header,
             is_used: true,
             is_copied: false,
-            is_writable: assets.is_writable(id),
+            is_writable: assets.meshes.is_writable(id),
             pose: None,
         })
     }
@@ -265,10 +265,10 @@ impl Entry {
         let mut copy = |source: &wgpu::Buffer, offset, start, end| {
             encoder.copy_buffer_to_buffer(source, offset, pool, bytes(start), bytes(end - start));
         };
-        if let Some((buffer, first)) = assets.vertices(mesh) {
+        if let Some((buffer, first)) = assets.meshes.vertices(mesh) {
             copy(buffer, bytes(first * header.stride), header.vertices, header.indices);
         }
-        if let Some((buffer, range)) = assets.indices(mesh) {
+        if let Some((buffer, range)) = assets.meshes.indices(mesh) {
             copy(buffer, (range.start * header.index_size).into(), header.indices, self.end);
         }
     }

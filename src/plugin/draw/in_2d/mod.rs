@@ -2,9 +2,10 @@
 //!
 //! Bevy draws the sprites, so the CPU orders them: by layer, and then along the camera's axis.
 
-mod lane;
+mod lanes;
 mod marks;
 mod order;
+mod pipelines;
 mod plan;
 mod solids;
 
@@ -19,7 +20,7 @@ use bevy::{
     },
     sprite_render::{Mesh2dPipeline, queue_sprites},
 };
-pub(crate) use lane::FlatLane;
+pub(crate) use lanes::FlatLanes;
 
 use crate::plugin::{
     schedule::{IntoStep, Prepare, Step},
@@ -31,12 +32,12 @@ pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
     solids::finish::<Opaque2d>(render_app);
     solids::finish::<AlphaMask2d>(render_app);
     let world = render_app.world_mut();
-    world.resource::<DrawFunctions<Transparent2d>>().write().add(lane::DrawParticles);
-    world.register_required_components::<View, FlatLane>();
+    world.resource::<DrawFunctions<Transparent2d>>().write().add(lanes::DrawParticles);
+    world.register_required_components::<View, FlatLanes>();
     world.register_required_components::<View, order::SpriteOrder>();
 
     let start = move |world: &mut World| {
-        world.insert_resource(lane::Pipelines::new(shaders["render/flat.wgsl"].clone()))
+        world.insert_resource(pipelines::Pipelines::new(shaders["render/flat.wgsl"].clone()))
     };
     let presort = order::presort.after(RenderSystems::ExtractCommands).before(queue_sprites);
     let batch = batch_and_prepare_sorted_render_phase::<Transparent2d, Mesh2dPipeline>;

@@ -13,13 +13,13 @@ use bevy::{
         render_resource::CachedRenderPipelineId,
         view::ExtractedView,
     },
-    sprite_render::{Mesh2dPipeline, ViewKeyCache},
 };
 
 use super::{
-    lane::{DrawParticles, FlatLane, Pipelines},
+    lanes::{DrawParticles, FlatLanes, Tenants},
     marks::Marks2d,
     order::{self, Locator, Rank, SpriteOrder},
+    pipelines::{Brush, Brushes},
     solids::SolidPhases,
 };
 use crate::plugin::{
@@ -32,17 +32,16 @@ use crate::plugin::{
     errors::Problems,
     keyed_id::KeyedId,
     lanes::{
-        bindings::status,
         cuts::Cutter,
-        lane::Source,
         particles::PieceAssets,
         reach::{Ball, Reaches},
+        rounds::Rounds,
     },
     orders::ViewOrders,
     paint::proxy_entity,
     sources::{
         cameras::View,
-        particles::{Emitter, Particles},
+        particles::{DrawKind, Emitter, Particles},
     },
     status::Unready,
 };
@@ -54,55 +53,56 @@ pub(super) struct Means<'w, 's> {
     particles: Res<'w, Particles>,
     emitters: Query<'w, 's, &'static Emitter>,
     assets: PieceAssets<'w>,
-    pipelines: ResMut<'w, Pipelines>,
-    mesh_pipeline: Res<'w, Mesh2dPipeline>,
-    view_keys: Res<'w, ViewKeyCache>,
+    brushes: Brushes<'w>,
     counts: ResMut<'w, Counts>,
     problems: ResMut<'w, Problems>,
 }
 
 impl Means<'_, '_> {
-    /// If all is ready to draw particles. It compiles for the hidden too.
-    fn pipeline(&mut self, view: &View, camera: &ExtractedView) -> Option<CachedRenderPipelineId> {
-        let kinds = self.particles.roster.kinds.iter().filter(|(kind, _)| kind.texture().is_some());
-        kinds.clone().next()?;
-        let key = *self.view_keys.get(&camera.retained_view_entity.main_entity)?;
-        let pipelines = self.pipelines.get(key, &self.mesh_pipeline, &self.assets.cache);
-        let pipeline = pipelines[usize::from(view.has_layers())];
-        let status =
-            Source::Whole.require(self.engine.as_mut()?).and(status(pipeline, &self.assets.cache));
-        if let Err(Unready::Failed(error)) = &status {
-            kinds
-                .flat_map(|(_, sources)| sources)
-                .for_each(|&it| self.problems.report(it, "Camera2d", error.clone()));
-        }
-        self.counts.is_compiling |= status == Err(Unready::Compiling);
-        status.ok().map(|()| pipeline)
+    /// By kind, for those that are ready to be drawn. It compiles for the hidden too.
+    fn brushes(&mut self, view: &View, camera: &ExtractedView) -> Vec<Option<Brush>> {
+        let brush = |(kind, sources): &(DrawKind, Vec<Entity>)| {
+            kind.texture()?;
+            let brush =
+                Rounds::require(self.engine.as_mut()?).and(self.brushes.get(view, camera, kind));
+            if let Err(Unready::Failed(error)) = &brush {
+                sources
+                    .iter()
+                    .for_each(|&it| self.problems.report(it, "ParticleLook", error.clone()));
+            }
+            self.counts.is_compiling |= brush == Err(Unready::Compiling);
+            brush.ok()
+        };
+        self.particles.roster.kinds.iter().map(brush).collect()
     }
 
-    /// `None` unless the view sees some particles.
-    fn reaches(&self, view: &View, orders: &ViewOrders) -> Option<Reaches> {
+    /// `None` unless the view sees some particles that it can draw.
+    fn tenants(
+        &mut self,
+        view: &View,
+        camera: &ExtractedView,
+        orders: &ViewOrders,
+    ) -> Option<(Tenants, Reaches)> {
+        let (by_kind, placements) = (self.brushes(view, camera), &orders.particles.placements);
         orders.particles.order.ready()?;
-        let (placements, mut reaches) = (&orders.particles.placements, None::<Reaches>);
-        for (admitted, _) in
-            self.particles.roster.emitters.iter().zip(placements.are_seen()).filter(|(_, it)| *it)
+        let mut tenants = Tenants::default();
+        let mut reaches = Reaches::default();
+        for (admitted, is_seen) in self.particles.roster.emitters.iter().zip(placements.are_seen())
         {
-            let reaches = reaches.get_or_insert_default();
-            if reaches.are_everywhere() {
-                break;
+            let brush = admitted.kind.filter(|_| is_seen).and_then(|kind| by_kind[kind]);
+            tenants.has_undrawn |= is_seen && brush.is_none();
+            tenants.add(brush);
+            if brush.is_some() && !reaches.are_everywhere() {
+                let emitter = self.emitters.get(admitted.follower).expect("a follower");
+                reaches.add_emitter(emitter, view, &placements.layers);
             }
-            reaches.add_emitter(
-                self.emitters.get(admitted.follower).expect("a follower"),
-                view,
-                &placements.layers,
-            );
         }
-        reaches
+        (!tenants.brushes.is_empty()).then_some((tenants, reaches))
     }
 }
 
 pub(super) fn plan(
-    mut views: Query<(Entity, &View, &ViewOrders, &SpriteOrder, &mut FlatLane)>,
+    mut views: Query<(Entity, &View, &ViewOrders, &SpriteOrder, &mut FlatLanes)>,
     (cameras, mut phases): (Query<&ExtractedView>, ResMut<ViewSortedRenderPhases<Transparent2d>>),
     (mut opaque, mut masked): (SolidPhases<Opaque2d>, SolidPhases<AlphaMask2d>),
     marks: Res<Marks2d>,
@@ -110,12 +110,12 @@ pub(super) fn plan(
     mut means: Means,
 ) {
     let draw_particles = draw_functions.read().id::<DrawParticles>();
-    for (follower, view, orders, SpriteOrder(ranks), lane) in &mut views {
-        let lane = lane.into_inner();
+    for (follower, view, orders, SpriteOrder(ranks), lanes) in &mut views {
+        let lanes = lanes.into_inner();
         let camera = cameras.get(view.camera).ok();
         let phase = camera.and_then(|it| phases.get_mut(&it.retained_view_entity));
         let (Some(flat), Some(camera), Some(phase)) = (view.flat, camera, phase) else {
-            *lane = default();
+            *lanes = default();
             continue;
         };
         let locator = Locator { view, marks: &marks, ranks };
@@ -125,17 +125,19 @@ pub(super) fn plan(
         }
         let items = order::sort(phase, locator);
 
-        let pipeline = flat.draws_particles.then(|| means.pipeline(view, camera)).flatten();
-        let (Some(pipeline), Some(reaches), Some(engine)) =
-            (pipeline, means.reaches(view, orders), &means.engine)
-        else {
-            *lane = default();
+        let tenants = flat.draws_particles.then(|| means.tenants(view, camera, orders)).flatten();
+        let (Some((tenants, reaches)), Some(engine)) = (tenants, &mut means.engine) else {
+            *lanes = default();
             continue;
         };
-        merge(&mut lane.sequence, (phase, &items), (orders, reaches), locator);
-        proxies::insert(phase, &lane.sequence, |number| proxy(follower, number, draw_particles));
-        let draws = lane.prepare(engine, pipeline, (orders, &means.particles), &means.assets);
-        means.counts.add(GpuSortDiagnostics::DRAWS, draws);
+        merge(&mut lanes.sequence, (phase, &items), (orders, reaches), locator);
+        let assets = (&means.assets, &means.brushes.meshes);
+        if lanes.prepare(engine, (view, orders, &tenants), &means.particles, assets).is_err() {
+            *lanes = default();
+        }
+        proxies::insert(phase, &lanes.sequence, |number| proxy(follower, number, draw_particles));
+        means.counts.add(GpuSortDiagnostics::DRAWS, lanes.lanes.draw_count());
+        means.counts.add(GpuSortDiagnostics::PAST_DRAW_BUDGET, lanes.sliced_parts());
     }
 }
 

@@ -7,7 +7,6 @@ use crate::plugin::{
     draw::sequence::Sequence,
     lanes::{
         cuts::Cuts,
-        lane::Lanes,
         meshes::MeshLanes,
         pieces::PieceLanes,
         triangles::{HeldMixings, SortedWithin},
@@ -34,11 +33,4 @@ pub(crate) struct ViewDraw {
 pub(super) struct AllLanes {
     pub meshes: &'static mut MeshLanes,
     pub pieces: &'static mut PieceLanes,
-}
-
-impl<'w> AllLanesReadOnlyItem<'w, '_> {
-    /// In the order in which they are drawn within a part.
-    pub fn list(&self) -> [&'w Lanes; 2] {
-        [&self.meshes.lanes, &self.pieces.lanes]
-    }
 }

@@ -1,7 +1,7 @@
 //! Copies of the billboards' textures in one, so that one draw can use any number on any device.
 
 use bevy::{
-    image::{ImageFilterMode, ImageSamplerDescriptor},
+    image::{ImageAddressMode, ImageFilterMode, ImageSamplerDescriptor},
     mesh::VertexBufferLayout,
     platform::collections::{HashMap, HashSet},
     prelude::*,
@@ -31,16 +31,20 @@ pub(crate) struct AtlasImage {
     size: Vec2,
     lod_clamp: Vec2,
     levels: u32,
-    /// A bit each for magnifying, minifying, and between levels.
-    nearest: u32,
+    /// A bit each for the nearest texel in magnifying, minifying, and between levels. Then two for each
+    /// axis: whether it repeats, and whether it is mirrored.
+    modes: u32,
 }
 
 impl AtlasImage {
     pub fn filtered_by(self, sampler: &ImageSamplerDescriptor) -> Self {
-        let filters = (0..).zip([sampler.mag_filter, sampler.min_filter, sampler.mipmap_filter]);
-        let nearest =
-            filters.map(|(bit, filter)| u32::from(filter == ImageFilterMode::Nearest) << bit).sum();
-        Self { lod_clamp: vec2(sampler.lod_min_clamp, sampler.lod_max_clamp), nearest, ..self }
+        let nearest = [sampler.mag_filter, sampler.min_filter, sampler.mipmap_filter]
+            .map(|it| it == ImageFilterMode::Nearest);
+        let wraps = [sampler.address_mode_u, sampler.address_mode_v]
+            .map(|it| [it == ImageAddressMode::Repeat, it == ImageAddressMode::MirrorRepeat]);
+        let bits = nearest.iter().chain(wraps.as_flattened());
+        let modes = bits.rfold(0, |modes, &bit| modes << 1 | u32::from(bit));
+        Self { lod_clamp: vec2(sampler.lod_min_clamp, sampler.lod_max_clamp), modes, ..self }
     }
 }
 

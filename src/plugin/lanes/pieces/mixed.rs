@@ -3,7 +3,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{order::PieceOrder, rounds::Rounds};
+use super::order::PieceOrder;
 use crate::{
     gpu::buffers::WORD,
     plugin::{
@@ -12,6 +12,7 @@ use crate::{
         lanes::{
             brushes::{Brush, Mixing},
             means::Means,
+            rounds::Rounds,
         },
         sources::pool::Pooled,
         status::{Status, Unready},

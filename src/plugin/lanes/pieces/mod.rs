@@ -4,12 +4,10 @@
 mod choice;
 mod mixed;
 pub(super) mod order;
-mod rounds;
 mod tenants;
 mod view;
 
 pub(crate) use choice::Fit;
 pub(crate) use mixed::{Owner, TRIANGLE_SIZE, max_triangles, mixed_brush};
-pub(super) use rounds::PIECE_LANE_KEYS;
 pub(crate) use tenants::{Joined, Loose, Tenants};
 pub(crate) use view::PieceLanes;

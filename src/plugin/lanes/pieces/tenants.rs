@@ -6,7 +6,6 @@ use super::{
     choice::{Fit, needed_mixes},
     mixed::{Mixed, Owner, max_triangles, mixed_brush},
     order::{Census, SeenMesh},
-    rounds::Rounds,
 };
 use crate::plugin::{
     adapter::{Form, Traits},
@@ -16,6 +15,7 @@ use crate::plugin::{
         groups::Groups,
         means::Means,
         reach::Reaches,
+        rounds::Rounds,
     },
     orders::ViewOrders,
     sources::{cameras::View, control::Spot, particles::DrawKind},

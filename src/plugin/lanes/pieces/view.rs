@@ -6,7 +6,7 @@ use bevy::{
     render::render_resource::{Buffer, IndexFormat},
 };
 
-use super::{mixed::Mixed, rounds::Rounds, tenants::Tenants};
+use super::{mixed::Mixed, tenants::Tenants};
 use crate::plugin::{
     adapter::{Form, RECORD_SIZE, lane_layout},
     engine::{Buffers, Engine, Mirror, Recording},
@@ -17,6 +17,7 @@ use crate::plugin::{
         lane::{Lane, Lanes, Shape, Source},
         means::Means,
         particles::{PieceAssets, Styles},
+        rounds::Rounds,
     },
     orders::ViewOrders,
     paint::Geometry,
@@ -71,7 +72,7 @@ impl PieceLanes {
                 Form::Quad => (Geometry::without_indices(6, 0), Shape::Vertices),
                 Form::Custom(vertices) => (Geometry::without_indices(vertices, 0), Shape::Vertices),
                 Form::Mesh(mesh) => {
-                    (means.assets.geometry(mesh).unwrap_or_default(), Shape::Copies)
+                    (means.assets.meshes.geometry(mesh).unwrap_or_default(), Shape::Copies)
                 }
                 Form::Mixed => (Geometry::indexed(0, 0, 0), Shape::Mixed),
             };

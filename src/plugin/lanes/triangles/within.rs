@@ -27,10 +27,11 @@ use crate::{
         lanes::{
             means::Means,
             pieces::{
-                PIECE_LANE_KEYS, TRIANGLE_SIZE,
+                TRIANGLE_SIZE,
                 order::{Census, PieceOrder, SeenMesh},
             },
             records::Records,
+            rounds::PIECE_LANE_KEYS,
         },
         orders::ViewOrders,
         sources::{cameras::View, members::RECORDS, pool::Pool},
@@ -168,6 +169,7 @@ impl SortedWithin {
             (item.draw_function, item.entity.0) = (draw_within, follower);
             sorted.vertices = means
                 .assets
+                .meshes
                 .vertices(sorted.queued.kind.mesh)
                 .map(|(buffer, first)| (buffer.clone(), first));
         }

@@ -135,8 +135,8 @@ impl Emitter {
         let mut gpu = GpuEmitter::new(source, look, tint, self.world_from_local)?;
         let (particles, [alive, count]) = source.buffers(buffers)?;
         if let Some((drawing, texture)) = drawing.and_then(|it| Some((it, it.kind.texture()?))) {
-            if drawing.kind.shape != Shape::Quads {
-                let cure = "a `ColorMaterial` draws only quads; use `ParticleLook::quads()`";
+            if matches!(drawing.kind.shape, Shape::Custom(_)) {
+                let cure = "a `ColorMaterial` has no vertex shader for a custom shape; use `quads()` or `meshes()`";
                 return Err(SortError::BadSetup(cure.into()).into());
             }
             let image = images.get(texture).ok_or(Unready::Loading)?;

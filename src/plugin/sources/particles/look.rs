@@ -5,7 +5,7 @@ use std::ops::Range;
 use bevy::prelude::*;
 
 /// Draws a [`ParticleSource`](crate::ParticleSource) with the `MeshMaterial3d` beside it, of any
-/// material. That needs the `draw` feature. With `draw_2d`, 2D cameras draw its quads with a
+/// material. That needs the `draw` feature. With `draw_2d`, 2D cameras draw its quads or meshes with a
 /// `MeshMaterial2d<ColorMaterial>`.
 ///
 /// Most methods take the offset of a field in your particle, in bytes.

@@ -46,7 +46,7 @@ struct Params {
 }
 
 #[derive(Default)]
-pub(super) struct Rounds {
+pub(crate) struct Rounds {
     length: u32,
     /// See [`Source::Entities`].
     picked: GpuOrder,
