@@ -42,6 +42,8 @@ pub(super) fn finish(app: &mut App) {
     let blocks = render_plugins.iter().any(|plugin| plugin.synchronous_pipeline_compilation);
     Mailbox::<Counts>::install(app);
     Mailbox::<Errors>::install(app);
+    // Bevy's systems around it are exclusive, and waking a thread between them takes longer than it does.
+    let record = |world: &mut World| world.run_system_cached(record).expect("all that it reads");
     app.sub_app_mut(RenderApp)
         .init_resource::<Counts>()
         .init_resource::<Problems>()
@@ -50,10 +52,7 @@ pub(super) fn finish(app: &mut App) {
             RenderStartup,
             (forget_device, move |world: &mut World| start(world, blocks)).chain(),
         )
-        .add_systems(
-            RenderGraph,
-            record.run_if(any_with_component::<Follower>).in_set(GpuSortSystems::Sort),
-        );
+        .add_systems(RenderGraph, record.run_if(may_have_work).in_set(GpuSortSystems::Sort));
 }
 
 pub(super) fn warn_of_no_gpu(cause: impl std::fmt::Display) {
@@ -72,6 +71,14 @@ fn start(world: &mut World, blocks: bool) {
     }
 }
 
+/// A 2D view has none without an emitter.
+fn may_have_work(
+    engine: Option<Res<Engine>>,
+    followers: Query<Option<&View>, With<Follower>>,
+) -> bool {
+    engine.is_some() && followers.iter().any(|view| view.is_none_or(|view| view.flat.is_none()))
+}
+
 #[derive(QueryData)]
 struct ViewState {
     view: &'static View,
@@ -87,7 +94,7 @@ struct ViewState {
 }
 
 fn record(
-    engine: If<Res<Engine>>,
+    engine: Res<Engine>,
     mut reusable: ResMut<Reusable>,
     (table, particles): (Res<EntityTable>, Res<Particles>),
     (buffer_sorts, views, origins): (Query<&GpuBufferSort>, Query<ViewState>, Query<&GpuOrigin>),
@@ -118,14 +125,15 @@ fn record(
         return;
     }
 
-    let recorder = context.diagnostic_recorder();
-    let recorder = recorder.as_deref();
+    let Some(recorder) = context.diagnostic_recorder() else {
+        return recording.encode(&mut context);
+    };
     let span = recorder.time_span(context.command_encoder(), "gpu_sort");
     recording.encode(&mut context);
     let encoder = context.command_encoder();
     span.end(encoder);
     // Without timestamps, Bevy reads the value before it has arrived, and panics.
-    if recorder.is_some() && engine.device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
+    if engine.device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
         for ViewStateItem { view, orders, .. } in views {
             for (name, order) in
                 [("entities", &orders.entities.order), ("particles", &orders.particles.order)]

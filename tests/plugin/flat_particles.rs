@@ -260,6 +260,27 @@ fn a_changed_material_shows_and_one_that_cannot_draw_says_why() {
 }
 
 #[test]
+fn a_camera_can_change_between_2d_and_3d() {
+    let mut scene = Scene::flat();
+    let shards = ParticleLook::meshes(scene.quad.clone()).scale(Vec3::splat(48.0));
+    let emitters = [
+        colored(&mut scene, &[puff(2.0, WHITE)], shards, Color::from(GREEN).into()),
+        scene.emitter(&[Puff { size: 48.0, ..puff(1.0, RED) }]),
+    ];
+    scene.settle().assert_layers([GREEN, RED]);
+    let camera = scene.camera;
+    scene.entity(camera).remove::<Camera2d>().insert((
+        Camera3d::default(),
+        bevy::render::camera::CameraRenderGraph::new(bevy::core_pipeline::Core3d),
+        Projection::default(),
+    ));
+    scene.marked(3.0, glass(BLUE));
+    scene.settle().assert_layers([BLUE, RED]);
+    emitters.into_iter().for_each(|emitter| scene.entity(emitter).despawn());
+    scene.settle().assert_layers([BLUE]);
+}
+
+#[test]
 fn an_overlay_draws_particles_only_if_it_asks_to() {
     let mut scene = Scene::new();
     let overlay = headless::camera_2d(scene.world_mut(), SIDE);

@@ -264,7 +264,9 @@ impl Soak {
         };
         let mut puffs: Vec<_> = self.emitters.iter().flat_map(numbered).collect();
         puffs.sort_by_key(|(puff, id)| ((2.0 * Space::z_of(puff.position) * side) as i32, *id));
-        if self.space == Space::Solid {         assert!(puffs.iter().map(|&(_, id)| id).eq(ids(&view.particles)), "particles"); }
+        if self.space == Space::Solid {
+            assert!(puffs.iter().map(|&(_, id)| id).eq(ids(&view.particles)), "particles");
+        }
 
         let meshes = (objects
             .iter()
@@ -374,7 +376,7 @@ fn a_short_soak_keeps_every_order_and_gives_memory_back() {
 
 #[test]
 fn so_does_one_in_2d() {
-    Scene::both_ways(|scene| drop(soak(scene, Space::Flat, 1, 50, 12_000)));
+    Scene::both_ways(|scene| drop(soak(scene, Space::Flat, 1, 50, 20_000)));
 }
 
 fn long_soak(space: Space) {

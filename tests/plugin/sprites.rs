@@ -76,14 +76,18 @@ fn spawn_crowd(scene: &mut Scene, count: usize) -> Vec<(Entity, Vec3)> {
 fn the_picture_is_that_of_stock_bevy_with_z_written_by_hand() {
     let stock = Scene::of(headless::app(settings(), false), false).flattened();
     let mut scenes = [stock, Scene::with(true, default(), |_| ()).flattened()];
-    for (axis, count) in [(Dir3::Y, 200), (Dir3::from_xyz(-1.0, 0.37, 0.0).unwrap(), 24)] {
+    let slanted = Dir3::from_xyz(-1.0, 0.37, 0.0).unwrap();
+    // Thousands of sprites are put in order before Bevy queues them.
+    for (axis, count) in [(Dir3::Y, 200), (slanted, 24), (Dir3::Y, 3_600)] {
         let [stock, sorted] = &mut scenes;
         let mut by_hand = spawn_crowd(stock, count);
         by_hand.sort_by(|(_, a), (_, b)| {
             a.z.total_cmp(&b.z).then(axis.dot(*b).total_cmp(&axis.dot(*a)))
         });
         for (z, &(entity, position)) in by_hand.iter().enumerate() {
-            stock.entity(entity).insert(Transform::from_translation(position.with_z(z as f32)));
+            stock
+                .entity(entity)
+                .insert(Transform::from_translation(position.with_z(z as f32 / 4.0)));
         }
         let marked = spawn_crowd(sorted, count);
         for &(entity, position) in &marked {

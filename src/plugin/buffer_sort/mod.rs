@@ -2,6 +2,8 @@
 
 mod history;
 
+use std::sync::Arc;
+
 use bevy::{
     ecs::change_detection::Tick,
     prelude::*,
@@ -137,7 +139,7 @@ struct Inputs {
 }
 
 struct Ready {
-    sort: PreparedSort,
+    sort: Arc<PreparedSort>,
     capacity: u32,
     /// If it needs a history.
     parts: Option<SortedParts>,
@@ -236,7 +238,7 @@ impl Inputs {
             engine.checked(|sorter| sorter.plan_sort(&self.spec, buffers, sorter.tuning()))?;
         let parts = if self.needs_history { SortedParts::new(engine, &bindings)? } else { None };
         Ok(Ready {
-            sort: sorter.instantiate(&plan, &bindings)?,
+            sort: sorter.instantiate(&plan, &bindings)?.into(),
             capacity: self.spec.capacity,
             parts,
         })

@@ -1,76 +1,135 @@
-//! Encodes long runs of dispatches a frame ahead, on another thread. wgpu cannot submit commands
-//! twice, and thousands of emitters with buffers of their own take it milliseconds to encode.
+//! Encodes what repeats from frame to frame a frame ahead, on another thread. wgpu cannot submit
+//! commands twice, and encoding them is most of what the plugin costs the render thread.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use bevy::{
     prelude::*,
+    render::renderer::RenderContext,
     tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
 };
 
-/// Fewer dispatches than this are not worth a pass of their own.
-pub(super) const LONG_RUN: usize = 24;
+use crate::gpu::PreparedSort;
+
+/// Fewer dispatches than this are not worth a pass of their own, unless they are all.
+const LONG_RUN: usize = 24;
 
 #[derive(PartialEq)]
-pub(super) struct Dispatch {
-    pub pipeline: wgpu::ComputePipeline,
-    pub bind_group: wgpu::BindGroup,
-    pub workgroups: UVec2,
+pub(crate) struct Dispatch {
+    pub(super) pipeline: wgpu::ComputePipeline,
+    pub(super) bind_group: wgpu::BindGroup,
+    pub(super) workgroups: UVec2,
 }
 
-impl Dispatch {
-    pub fn encode(&self, pass: &mut wgpu::ComputePass) {
-        pass.set_pipeline(&self.pipeline);
-        pass.set_bind_group(0, &self.bind_group, &[]);
-        pass.dispatch_workgroups(self.workgroups.x, self.workgroups.y, 1);
+pub(super) enum Job {
+    Dispatch(Dispatch),
+    Series(Arc<[Dispatch]>),
+    /// With a count that is within its capacity.
+    Sort(Arc<PreparedSort>, u32),
+}
+
+impl Job {
+    fn repeats(&self, earlier: &Self) -> bool {
+        match (self, earlier) {
+            (Self::Dispatch(a), Self::Dispatch(b)) => a == b,
+            (Self::Series(a), Self::Series(b)) => Arc::ptr_eq(a, b),
+            (Self::Sort(a, m), Self::Sort(b, n)) => Arc::ptr_eq(a, b) && m == n,
+            _ => false,
+        }
+    }
+
+    fn dispatches(&self) -> &[Dispatch] {
+        match self {
+            Self::Dispatch(dispatch) => std::slice::from_ref(dispatch),
+            Self::Series(series) => series,
+            Self::Sort(..) => &[],
+        }
     }
 }
 
-pub(super) fn begin_pass(encoder: &mut wgpu::CommandEncoder) -> wgpu::ComputePass<'_> {
-    encoder
-        .begin_compute_pass(&wgpu::ComputePassDescriptor { label: Some("gpu_sort"), ..default() })
+fn encode_pass(encoder: &mut wgpu::CommandEncoder, jobs: &[Job]) {
+    let descriptor = wgpu::ComputePassDescriptor { label: Some("gpu_sort"), ..default() };
+    let mut pass = encoder.begin_compute_pass(&descriptor);
+    for job in jobs {
+        for Dispatch { pipeline, bind_group, workgroups } in job.dispatches() {
+            pass.set_pipeline(pipeline);
+            pass.set_bind_group(0, bind_group, &[]);
+            pass.dispatch_workgroups(workgroups.x, workgroups.y, 1);
+        }
+        if let Job::Sort(sort, count) = job {
+            sort.record_first(&mut pass, *count).expect("a count within the capacity");
+        }
+    }
 }
 
-struct Run {
-    dispatches: Arc<[Dispatch]>,
-    /// Only a run that has come twice is expected again.
-    commands: Option<Task<wgpu::CommandBuffer>>,
+/// The longest run of `jobs` that is as in `earlier`, if it is worth encoding by itself.
+fn repeated(jobs: &[Job], earlier: &[Job]) -> Option<Range<usize>> {
+    let (mut start, mut length, mut longest) = (0, 0, (0, 0..0));
+    for (index, (job, earlier)) in jobs.iter().zip(earlier).enumerate() {
+        if !job.repeats(earlier) {
+            (start, length) = (index + 1, 0);
+            continue;
+        }
+        length += job.dispatches().len().max(1);
+        if length > longest.0 {
+            longest = (length, start..index + 1);
+        }
+    }
+    let (length, run) = longest;
+    (length >= LONG_RUN || length > 0 && run.len() == jobs.len()).then_some(run)
 }
 
-/// The long runs of this frame, and those of the last that have not come again.
 #[derive(Default)]
-pub(super) struct Ahead([Vec<Run>; 2]);
+pub(super) struct Ahead {
+    /// The latest.
+    jobs: Arc<[Job]>,
+    /// For those of them that have come twice.
+    commands: Option<(Range<usize>, Task<wgpu::CommandBuffer>)>,
+    /// In this frame.
+    is_used: bool,
+}
 
 impl Ahead {
-    /// The commands for these dispatches, if they are ready.
-    pub fn commands(
-        &mut self,
-        device: &wgpu::Device,
-        dispatches: Arc<[Dispatch]>,
-    ) -> Option<wgpu::CommandBuffer> {
-        let [current, previous] = &mut self.0;
-        let Some(known) = previous.iter().position(|run| run.dispatches == dispatches) else {
-            current.push(Run { dispatches, commands: None });
-            return None;
+    pub fn encode(&mut self, jobs: Vec<Job>, context: &mut RenderContext) {
+        let device = context.render_device().wgpu_device().clone();
+        let ready = self.exchange(jobs, device);
+        let (run, commands) = ready.map_or((0..0, None), |(run, it)| (run, Some(it)));
+        let encode_now = |jobs: &[Job], context: &mut RenderContext| {
+            if !jobs.is_empty() {
+                encode_pass(context.command_encoder(), jobs);
+            }
         };
-        let mut run = previous.swap_remove(known);
-        let ready = run.commands.as_mut().and_then(check_ready);
-        if ready.is_some() || run.commands.is_none() {
-            let device = device.clone();
-            run.commands = Some(AsyncComputeTaskPool::get().spawn(async move {
+        encode_now(&self.jobs[..run.start], context);
+        commands.into_iter().for_each(|commands| context.add_command_buffer(commands));
+        encode_now(&self.jobs[run.end..], context);
+    }
+
+    /// Returns the commands that are ready for some of these jobs, and starts on the next frame's.
+    fn exchange(
+        &mut self,
+        jobs: Vec<Job>,
+        device: wgpu::Device,
+    ) -> Option<(Range<usize>, wgpu::CommandBuffer)> {
+        let run = repeated(&jobs, &self.jobs);
+        (self.jobs, self.is_used) = (jobs.into(), true);
+        self.commands.take_if(|(known, _)| Some(&*known) != run.as_ref());
+        let run = run?;
+        let ready = self.commands.as_mut().and_then(|(_, task)| check_ready(task));
+        if ready.is_some() || self.commands.is_none() {
+            let (jobs, own) = (self.jobs.clone(), run.clone());
+            let task = AsyncComputeTaskPool::get().spawn(async move {
                 let mut encoder = device.create_command_encoder(&default());
-                let mut pass = begin_pass(&mut encoder);
-                dispatches.iter().for_each(|dispatch| dispatch.encode(&mut pass));
-                drop(pass);
+                encode_pass(&mut encoder, &jobs[own]);
                 encoder.finish()
-            }));
+            });
+            self.commands = Some((run.clone(), task));
         }
-        current.push(run);
-        ready
+        Some((run, ready?))
     }
 
     pub fn end_frame(&mut self) {
-        self.0.swap(0, 1);
-        self.0[0].clear();
+        if !std::mem::take(&mut self.is_used) && !self.jobs.is_empty() {
+            *self = default();
+        }
     }
 }

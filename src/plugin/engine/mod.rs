@@ -10,4 +10,4 @@ pub(super) use arrays::{GpuArray, Mirror, PagedArray, max_elements};
 pub use kernels::CustomSorter;
 pub(super) use kernels::{Engine, KernelName, SHAPE};
 pub(super) use order::{COUNT_OFFSET, GpuOrder, OrderSpec, Path};
-pub(super) use recording::{Buffers, Lasting, Recording, Reusable};
+pub(super) use recording::{Buffers, Recording, Reusable, Series};

@@ -1,6 +1,8 @@
 //! The path that all the plugin's orders take: a kernel makes a key for each id, the culled ones are
 //! dropped, and the rest are sorted.
 
+use std::sync::Arc;
+
 use wgpu::{BufferBinding, BufferUsages};
 
 use super::{
@@ -97,7 +99,7 @@ pub(crate) struct GpuOrder {
     pub keys: GpuArray,
     pub ids: GpuArray,
     draw_args: Option<wgpu::Buffer>,
-    sort: Option<PreparedSort>,
+    sort: Option<Arc<PreparedSort>>,
     is_tuned: bool,
     /// What it holds in this frame.
     spec: Option<OrderSpec>,
@@ -136,14 +138,14 @@ impl GpuOrder {
         Ok(())
     }
 
-    fn prepare_sort(&self, engine: &mut Engine, path: Path) -> Status<PreparedSort> {
+    fn prepare_sort(&self, engine: &mut Engine, path: Path) -> Status<Arc<PreparedSort>> {
         let buffers = SortBuffers::new(self.keys.buffer())
             .values(self.ids.buffer())
             .count(self.draw_args(), COUNT_WORD);
         let spec = SortSpec::pairs::<u32>(self.keys.capacity());
         let (sorter, plan, bindings) =
             path.checked(engine, |sorter, tuning| sorter.plan_sort(&spec, buffers, tuning))?;
-        Ok(sorter.instantiate(&plan, &bindings)?)
+        Ok(sorter.instantiate(&plan, &bindings)?.into())
     }
 
     /// Does nothing unless the order is ready. `buffers` gives what its `key_of` reads.

@@ -2,7 +2,10 @@
 
 use std::{
     hash::{BuildHasher, Hash, Hasher},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use bevy::{
@@ -12,8 +15,10 @@ use bevy::{
 };
 use wgpu::{BufferBinding, CommandEncoder};
 
-use super::ahead::{Ahead, Dispatch, LONG_RUN, begin_pass};
-use super::kernels::{Engine, KernelName, SHAPE};
+use super::{
+    ahead::{Ahead, Dispatch, Job},
+    kernels::{Engine, KernelName, SHAPE},
+};
 use crate::gpu::{PreparedSort, compile::Kernel};
 
 /// By their names in WGSL. A kernel may leave some out.
@@ -22,94 +27,111 @@ pub(crate) type Buffers<'a> = Vec<(&'static str, BufferBinding<'a>)>;
 /// What one frame's recording leaves for the next.
 #[derive(Resource, Default)]
 pub(crate) struct Reusable {
-    bind_groups: BindGroups,
+    bind_groups: Cache<wgpu::ComputePipeline, wgpu::BindGroup>,
+    series: Cache<Series, Arc<[Dispatch]>>,
     ahead: Ahead,
 }
 
 impl Reusable {
     pub fn end_frame(&mut self) {
-        self.bind_groups.0.retain(|_, bound| {
-            bound.age += 1;
-            bound.age <= 2
-        });
+        self.bind_groups.end_frame();
+        self.series.end_frame();
         self.ahead.end_frame();
     }
 }
 
-/// By a hash of what they bind. They outlast a frame without use, since Bevy has two buffers of joints take turns.
-#[derive(Default)]
-struct BindGroups(HashMap<u64, Bound>);
+/// Names a list of dispatches that changes only with the buffers that they share. Each default is a new one.
+#[derive(Clone, PartialEq, Hash)]
+pub(crate) struct Series(u64);
 
-type Range = (wgpu::Buffer, u64, Option<wgpu::BufferSize>);
-
-/// Buffers that a dispatch binds frame after frame. Finding its bind group does not go through them.
-#[derive(Clone, Default)]
-pub(crate) struct Lasting {
-    hash: u64,
-    buffers: Arc<[(&'static str, Range)]>,
-}
-
-impl Lasting {
-    pub fn new(buffers: impl Iterator<Item = (&'static str, Range)>) -> Self {
-        let buffers = Arc::from_iter(buffers);
-        Self { hash: FixedHasher.hash_one(&buffers), buffers }
+impl Default for Series {
+    fn default() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
 }
 
-struct Bound {
-    pipeline: wgpu::ComputePipeline,
-    ranges: Vec<Range>,
-    lasting: Lasting,
-    bind_group: wgpu::BindGroup,
+/// What has been made for an owner and some buffers, by a hash of those.
+struct Cache<Owner, T>(HashMap<u64, Made<Owner, T>>);
+
+struct Made<Owner, T> {
+    owner: Owner,
+    ranges: Vec<(wgpu::Buffer, u64, Option<wgpu::BufferSize>)>,
+    value: T,
     /// How many frames have ended since it was used.
     age: u8,
 }
 
-impl BindGroups {
-    /// Finding one allocates nothing, since a frame may have hundreds.
-    fn get(
-        &mut self,
-        device: &wgpu::Device,
-        kernel: &Kernel,
-        buffers: &[(&str, BufferBinding)],
-        lasting: &Lasting,
-    ) -> &wgpu::BindGroup {
-        let ranges = || buffers.iter().map(|(_, it)| (it.buffer, it.offset, it.size));
-        let mut hasher = FixedHasher.build_hasher();
-        (&kernel.pipeline, lasting.hash).hash(&mut hasher);
-        ranges().for_each(|range| range.hash(&mut hasher));
-        let bind = || {
-            let more = lasting.buffers.iter().map(|&(name, (ref buffer, offset, size))| {
-                (name, BufferBinding { buffer, offset, size })
-            });
-            Bound {
-                pipeline: kernel.pipeline.clone(),
-                ranges: ranges()
-                    .map(|(buffer, offset, size)| (buffer.clone(), offset, size))
-                    .collect(),
-                lasting: lasting.clone(),
-                bind_group: kernel
-                    .bind(device, &Vec::from_iter(buffers.iter().cloned().chain(more))),
-                age: 0,
-            }
-        };
-        let bound = self.0.entry(hasher.finish()).or_insert_with(bind);
-        let known = bound.ranges.iter().map(|(buffer, offset, size)| (buffer, *offset, *size));
-        let (before, now) = (&bound.lasting.buffers, &lasting.buffers);
-        if bound.pipeline != kernel.pipeline
-            || !known.eq(ranges())
-            || !Arc::ptr_eq(before, now) && before != now
-        {
-            *bound = bind();
-        }
-        (bound.lasting, bound.age) = (lasting.clone(), 0);
-        &bound.bind_group
+impl<Owner, T> Default for Cache<Owner, T> {
+    fn default() -> Self {
+        Self(default())
     }
 }
 
-enum Job<'a> {
-    Dispatches(Vec<Dispatch>),
-    Sort { sort: &'a PreparedSort, count: u32 },
+impl<Owner: Clone + PartialEq + Hash, T: Clone> Cache<Owner, T> {
+    /// Finding one allocates nothing, since a frame may have hundreds.
+    fn get(
+        &mut self,
+        owner: &Owner,
+        buffers: &[(&str, BufferBinding)],
+        make: impl FnOnce() -> T,
+    ) -> T {
+        let ranges = || buffers.iter().map(|(_, it)| (it.buffer, it.offset, it.size));
+        let mut hasher = FixedHasher.build_hasher();
+        owner.hash(&mut hasher);
+        ranges().for_each(|range| range.hash(&mut hasher));
+        if let Some(made) = self.0.get_mut(&hasher.finish())
+            && made.owner == *owner
+            && made
+                .ranges
+                .iter()
+                .map(|(buffer, offset, size)| (buffer, *offset, *size))
+                .eq(ranges())
+        {
+            made.age = 0;
+            return made.value.clone();
+        }
+        let ranges =
+            ranges().map(|(buffer, offset, size)| (buffer.clone(), offset, size)).collect();
+        let value = make();
+        self.0.insert(
+            hasher.finish(),
+            Made { owner: owner.clone(), ranges, value: value.clone(), age: 0 },
+        );
+        value
+    }
+
+    /// They outlast a frame without use, since Bevy has two buffers of joints take turns.
+    fn end_frame(&mut self) {
+        self.0.retain(|_, made| {
+            made.age += 1;
+            made.age <= 2
+        });
+    }
+}
+
+/// Makes dispatches.
+pub(crate) struct Binder<'a> {
+    engine: &'a Engine,
+    bind_groups: &'a mut Cache<wgpu::ComputePipeline, wgpu::BindGroup>,
+}
+
+impl Binder<'_> {
+    /// On at least this many threads. More workgroups than one dimension allows continue in the second.
+    pub fn bind(
+        &mut self,
+        kernel: &Kernel,
+        buffers: &[(&str, BufferBinding)],
+        threads: u32,
+    ) -> Dispatch {
+        let Engine { device, limits, .. } = self.engine;
+        let bind_group =
+            self.bind_groups.get(&kernel.pipeline, buffers, || kernel.bind(device, buffers));
+        let workgroups = threads.div_ceil(SHAPE.threads);
+        let rows = workgroups.div_ceil(limits.max_compute_workgroups_per_dimension).max(1);
+        let workgroups = UVec2::new(workgroups.div_ceil(rows), rows);
+        Dispatch { pipeline: kernel.pipeline.clone(), bind_group, workgroups }
+    }
 }
 
 type Encode<'a> = Box<dyn FnOnce(&mut CommandEncoder) + 'a>;
@@ -118,7 +140,7 @@ pub(crate) struct Recording<'a> {
     pub engine: &'a Engine,
     reusable: &'a mut Reusable,
     before: Vec<Encode<'a>>,
-    jobs: Vec<Job<'a>>,
+    jobs: Vec<Job>,
     after: Vec<Encode<'a>>,
 }
 
@@ -129,33 +151,25 @@ impl<'a> Recording<'a> {
 
     /// Runs a kernel that was required, on at least this many threads.
     pub fn dispatch(&mut self, name: KernelName, buffers: &[(&str, BufferBinding)], threads: u32) {
-        self.dispatch_kernel(self.engine.required(name), buffers, &default(), threads);
+        let mut binder =
+            Binder { engine: self.engine, bind_groups: &mut self.reusable.bind_groups };
+        self.jobs.push(Job::Dispatch(binder.bind(self.engine.required(name), buffers, threads)));
     }
 
-    /// More workgroups than one dimension allows continue in the second.
-    pub fn dispatch_kernel(
+    /// `list` is called only if the series has not run with these `shared` buffers lately.
+    pub fn series(
         &mut self,
-        kernel: &'a Kernel,
-        buffers: &[(&str, BufferBinding)],
-        lasting: &Lasting,
-        threads: u32,
+        series: &Series,
+        shared: &Buffers,
+        list: impl FnOnce(Binder) -> Arc<[Dispatch]>,
     ) {
-        let bind_group =
-            self.reusable.bind_groups.get(&self.engine.device, kernel, buffers, lasting).clone();
-        let workgroups = threads.div_ceil(SHAPE.threads);
-        let rows =
-            workgroups.div_ceil(self.engine.limits.max_compute_workgroups_per_dimension).max(1);
-        let workgroups = UVec2::new(workgroups.div_ceil(rows), rows);
-        let dispatch = Dispatch { pipeline: kernel.pipeline.clone(), bind_group, workgroups };
-        match self.jobs.last_mut() {
-            Some(Job::Dispatches(run)) => run.push(dispatch),
-            _ => self.jobs.push(Job::Dispatches(vec![dispatch])),
-        }
+        let binder = Binder { engine: self.engine, bind_groups: &mut self.reusable.bind_groups };
+        self.jobs.push(Job::Series(self.reusable.series.get(series, shared, || list(binder))));
     }
 
     /// `count` must be within the sort's capacity.
-    pub fn sort(&mut self, sort: &'a PreparedSort, count: u32) {
-        self.jobs.push(Job::Sort { sort, count });
+    pub fn sort(&mut self, sort: &Arc<PreparedSort>, count: u32) {
+        self.jobs.push(Job::Sort(sort.clone(), count));
     }
 
     pub fn before_pass(&mut self, encode: impl FnOnce(&mut CommandEncoder) + 'a) {
@@ -172,26 +186,7 @@ impl<'a> Recording<'a> {
 
     pub fn encode(self, context: &mut RenderContext) {
         self.before.into_iter().for_each(|encode| encode(context.command_encoder()));
-        let mut pass = begin_pass(context.command_encoder());
-        for job in self.jobs {
-            match job {
-                Job::Dispatches(run) => {
-                    let run = Arc::<[_]>::from(run);
-                    let ahead = || self.reusable.ahead.commands(&self.engine.device, run.clone());
-                    if let Some(commands) = (run.len() >= LONG_RUN).then(ahead).flatten() {
-                        drop(pass);
-                        context.add_command_buffer(commands);
-                        pass = begin_pass(context.command_encoder());
-                    } else {
-                        run.iter().for_each(|dispatch| dispatch.encode(&mut pass));
-                    }
-                }
-                Job::Sort { sort, count } => {
-                    sort.record_first(&mut pass, count).expect("a count within the capacity")
-                }
-            }
-        }
-        drop(pass);
+        self.reusable.ahead.encode(self.jobs, context);
         self.after.into_iter().for_each(|encode| encode(context.command_encoder()));
     }
 }

@@ -7,19 +7,13 @@ use crate::plugin::{
     adapter::{MeshAssets, MeshInputs, SortPoints},
     diagnostics::Counts,
     errors::Problems,
-    sources::{
-        cpu_meshes::CpuMeshes,
-        particles::{Emitter, Particles},
-        pool::Pool,
-        table::EntityTable,
-    },
+    sources::{cpu_meshes::CpuMeshes, particles::Particles, pool::Pool, table::EntityTable},
 };
 
 #[derive(SystemParam)]
 pub(crate) struct Means<'w, 's> {
     pub table: Res<'w, EntityTable>,
     pub particles: Res<'w, Particles>,
-    pub emitters: Query<'w, 's, &'static Emitter>,
     pub pool: ResMut<'w, Pool>,
     pub cpu_meshes: ResMut<'w, CpuMeshes>,
     pub brushes: Brushes<'w, 's>,

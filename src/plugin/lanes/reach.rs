@@ -11,7 +11,7 @@ use crate::plugin::{
         bounds::Bounds,
         cameras::{Place, View},
         control::Spot,
-        particles::Emitter,
+        particles::Stance,
     },
 };
 
@@ -74,7 +74,7 @@ impl Reaches {
         self.ahead.first().is_some_and(|reach| reach.ball.radius.is_infinite())
     }
 
-    pub fn add_emitter(&mut self, emitter: &Emitter, view: &View, layers: &Layers) {
+    pub fn add_emitter(&mut self, emitter: &Stance, view: &View, layers: &Layers) {
         // Its group draws it.
         if !emitter.is_grouped {
             self.add(&emitter.bounds, (&emitter.spot, !emitter.merges), view, layers);

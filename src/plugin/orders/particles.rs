@@ -7,7 +7,7 @@ use crate::plugin::{
     engine::{Engine, GpuOrder, KernelName, Mirror, OrderSpec, Recording},
     sources::{
         cameras::View,
-        particles::{Emitter, Lengths, Particles},
+        particles::{Lengths, Particles},
     },
     status::Status,
 };
@@ -52,13 +52,12 @@ impl ViewParticles {
         engine: &mut Engine,
         view: &View,
         particles: &Particles,
-        emitters: &Query<&Emitter>,
     ) -> Status {
         if !particles.is_gathered || view.flat.is_some_and(|it| !it.draws_particles) {
             *self = default();
             return Ok(());
         }
-        self.placements.prepare(engine, &particles.roster.emitters, emitters, view);
+        self.placements.prepare(engine, particles, view);
         let lengths = particles.roster.lengths;
         match lengths.own_key {
             0 => self.custom_keys = default(),

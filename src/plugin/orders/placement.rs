@@ -15,7 +15,7 @@ use crate::{
         ruler::Ruler,
         sources::{
             cameras::View,
-            particles::{Admitted, Emitter, ParticleKey},
+            particles::{DrawKind, ParticleKey, Particles, Stance},
         },
     },
 };
@@ -49,7 +49,7 @@ struct Placement {
 
 /// A point in an emitter's space that is next to the eye, and its offset from the eye. Measured from
 /// there, particles near the eye keep their precision, wherever the emitter is.
-fn anchor(emitter: &Emitter, eye: Vec3) -> (Vec3, Vec3) {
+fn anchor(emitter: &Stance, eye: Vec3) -> (Vec3, Vec3) {
     let space = emitter.world_from_local;
     let to_eye = Vec3A::from(eye) - space.translation;
     let anchor = emitter.local_from_world * to_eye;
@@ -60,8 +60,7 @@ fn anchor(emitter: &Emitter, eye: Vec3) -> (Vec3, Vec3) {
 }
 
 /// A 3D view orders emitters that it does not draw too, for `SortedIndices`.
-fn belongs_in(view: &View, emitter: &Emitter) -> bool {
-    let kind = emitter.drawing.as_ref().map(|it| &it.kind);
+fn belongs_in(view: &View, kind: Option<&DrawKind>) -> bool {
     match view.flat {
         Some(_) => kind.is_some_and(|kind| kind.texture().is_some()),
         None => !kind.is_some_and(|kind| kind.is_flat()),
@@ -69,12 +68,12 @@ fn belongs_in(view: &View, emitter: &Emitter) -> bool {
 }
 
 impl Placement {
-    fn new(emitter: &Emitter, view: &View, layers: &Layers) -> Self {
-        let (source, camera, eye) = (&emitter.source, view.viewpoint.ruler, view.viewpoint.eye);
+    fn new(emitter: &Stance, kind: Option<&DrawKind>, view: &View, layers: &Layers) -> Self {
+        let (camera, eye) = (view.viewpoint.ruler, view.viewpoint.eye);
         let is_seen =
             emitter.is_seen_by(&view.viewpoint, view.transform.translation(), &view.layers);
-        let (mode, ruler) = match source.key {
-            _ if !(is_seen && belongs_in(view, emitter)) => return default(),
+        let (mode, ruler) = match emitter.key {
+            _ if !(is_seen && belongs_in(view, kind)) => return default(),
             _ if emitter.merges => (BY_CAMERA, camera),
             ParticleKey::Camera => (BY_RULER, camera),
             ParticleKey::Metric(metric) => (BY_RULER, view.ruler(metric)),
@@ -82,15 +81,14 @@ impl Placement {
             ParticleKey::Function(_) => (BY_FUNCTION, camera),
         };
         let (anchor, anchor_offset) = anchor(emitter, eye);
-        let is_block =
-            emitter.is_grouped && emitter.drawing.is_some() && cfg!(feature = "any_draw");
+        let is_block = emitter.is_grouped && kind.is_some() && cfg!(feature = "any_draw");
         let has_place = !emitter.merges && !is_block;
         Self {
             ruler,
             anchor,
             mode,
             anchor_offset,
-            flip: KeyType::Float.flip(source.order),
+            flip: KeyType::Float.flip(emitter.order),
             bias: emitter.spot.bias,
             origin_key: if has_place { layers.key(view.place(&emitter.spot)) } else { UNPLACED },
             layer_start: layers.start(view.layer(emitter.spot.layer)),
@@ -114,19 +112,18 @@ impl Placements {
     pub(super) fn prepare(
         &mut self,
         engine: &Engine,
-        admitted: &[Admitted],
-        emitters: &Query<&Emitter>,
+        Particles { roster, stances, .. }: &Particles,
         view: &View,
     ) {
-        let emitter = |admitted: &Admitted| emitters.get(admitted.follower).expect("a follower");
-        let layered = admitted.iter().take_while(|_| view.has_layers()).map(emitter);
-        let layered = layered.filter(|it| belongs_in(view, it));
-        self.layers = Layers::new(layered.map(|it| view.layer(it.spot.layer)));
-        self.all.resize(admitted.len() + 1, default());
+        let kind = |index: usize| roster.emitters[index].kind.map(|kind| &roster.kinds[kind].0);
+        let layered = (0..stances.len()).take_while(|_| view.has_layers());
+        let layered = layered.filter(|&index| belongs_in(view, kind(index)));
+        self.layers = Layers::new(layered.map(|index| view.layer(stances[index].spot.layer)));
+        self.all.resize(stances.len() + 1, default());
         self.all.shrink_to(4 * self.all.len());
         let place = |chunk: usize, placements: &mut [Placement]| {
-            for (placement, admitted) in placements.iter_mut().zip(&admitted[chunk * CHUNK..]) {
-                *placement = Placement::new(emitter(admitted), view, &self.layers);
+            for (index, placement) in (chunk * CHUNK..).zip(placements) {
+                *placement = Placement::new(&stances[index], kind(index), view, &self.layers);
             }
         };
         match &mut self.all[1..] {
@@ -138,7 +135,7 @@ impl Placements {
         self.blocks = Vec::new();
         for (number, placement) in (0..).zip(&mut self.all).filter(|(_, it)| it.mode > BY_CAMERA) {
             if placement.origin_key == UNPLACED {
-                self.blocks.push(emitter(&admitted[number as usize - 1]).entity);
+                self.blocks.push(stances[number as usize - 1].entity);
                 placement.origin_key = self.blocks.len() as u32;
             } else {
                 whole.push(KeyedId::new(placement.origin_key, number));

@@ -10,11 +10,7 @@ use crate::plugin::{
     engine::{Engine, Mirror},
     errors::Problems,
     schedule::{IntoStep, Step},
-    sources::{
-        cameras::View,
-        particles::{Emitter, Particles},
-        table::EntityTable,
-    },
+    sources::{cameras::View, particles::Particles, table::EntityTable},
 };
 
 #[derive(Component, Default)]
@@ -38,7 +34,6 @@ fn prepare_views(
     mut views: Query<(&View, &mut ViewOrders)>,
     table: Res<EntityTable>,
     particles: Res<Particles>,
-    emitters: Query<&Emitter>,
     mut problems: ResMut<Problems>,
 ) {
     for (view, mut orders) in &mut views {
@@ -47,7 +42,7 @@ fn prepare_views(
             Some(_) => orders.entities = default(),
             None => orders.entities.prepare(&mut engine, view, &table),
         }
-        let status = orders.particles.prepare(&mut engine, view, &particles, &emitters);
+        let status = orders.particles.prepare(&mut engine, view, &particles);
         particles.report(&mut problems, &status);
     }
 }

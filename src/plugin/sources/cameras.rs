@@ -146,6 +146,13 @@ impl View {
     }
 }
 
+/// Whether there are 2D views, or else 3D ones. It holds for one more frame, in which a camera that has
+/// become the other sort lets go of what it had.
+pub(crate) fn has_views<const FLAT: bool>(views: Query<&View>, mut had: Local<bool>) -> bool {
+    let has = views.iter().any(|view| view.flat.is_some() == FLAT);
+    std::mem::replace(&mut *had, has) || has
+}
+
 pub(crate) fn extract() -> impl Step {
     let in_use = |demand: Demand, views: Query<(), With<View>>| {
         demand.has_sources() || !demand.settings.is_empty() || !views.is_empty()

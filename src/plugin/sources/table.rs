@@ -54,8 +54,10 @@ pub(crate) fn finish(app: &mut App) {
 /// `Readers` filters for the entities that need the table.
 pub(crate) fn extract<Readers: QueryFilter + 'static>() -> impl Step {
     let is_read = |readers: Extract<Query<(), Readers>>| !readers.is_empty();
-    let in_use = |ids: Extract<Res<Ids>>, table: Option<Res<EntityTable>>| {
-        table.is_some_and(|table| ids.length() > 0 || table.turns.is_some())
+    let in_use = |ids: Extract<Res<Ids>>,
+                  table: Option<Res<EntityTable>>,
+                  readers: Extract<Query<(), Readers>>| {
+        table.is_some_and(|table| ids.length() > 0 && !readers.is_empty() || table.turns.is_some())
     };
     is_read.pipe(extract_entities).when(in_use)
 }

@@ -24,7 +24,7 @@ pub(crate) use lanes::FlatLanes;
 
 use crate::plugin::{
     schedule::{IntoStep, Prepare, Step},
-    sources::cameras::View,
+    sources::cameras::{View, has_views},
 };
 
 /// `shaders` are by their paths.
@@ -45,11 +45,7 @@ pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
         .init_resource::<marks::Marks2d>()
         .configure_sets(Render, Prepare.before(batch))
         .add_systems(RenderStartup, start)
-        .add_systems(Render, presort.run_if(has_views));
-}
-
-fn has_views(views: Query<&View>) -> bool {
-    views.iter().any(|view| view.flat.is_some())
+        .add_systems(Render, presort.run_if(order::has_many_sprites));
 }
 
 pub(crate) fn extract() -> impl Step {
@@ -57,11 +53,11 @@ pub(crate) fn extract() -> impl Step {
 }
 
 pub(crate) fn prepare() -> impl Step {
-    plan::plan.when(has_views).when(resource_exists::<marks::Marks2d>)
+    plan::plan.when(has_views::<true>).when(resource_exists::<marks::Marks2d>)
 }
 
 pub(crate) fn clean_up() -> impl Step {
     let steps =
         order::clear.then(solids::put_back::<Opaque2d>).then(solids::put_back::<AlphaMask2d>);
-    steps.when(has_views).when(resource_exists::<marks::Marks2d>)
+    steps.when(has_views::<true>).when(resource_exists::<marks::Marks2d>)
 }

@@ -26,14 +26,18 @@ use crate::{
 /// How many sprites are worth waking a thread for.
 const CHUNK: usize = 8_192;
 
+/// Up to this many sprites stay in the cache, in whatever order Bevy reads them.
+const FEW: usize = 2_048;
+
 /// How many sprites are fetched from memory together.
 const BATCH: usize = 32;
 
 /// A place, and what breaks ties there. Items that agree in both keep Bevy's order.
 pub(super) type Rank = (Place, u32);
 
+/// A view's ranks, on their way from [`presort`].
 #[derive(Component, Default)]
-pub(super) struct SpriteOrder(pub Ranks);
+pub(super) struct SpriteOrder(pub Option<Ranks>);
 
 #[derive(Clone, Copy)]
 pub(super) struct Locator<'a> {
@@ -110,7 +114,11 @@ pub(super) fn sort(phase: &mut SortedRenderPhase<Transparent2d>, locator: Locato
     order.iter().map(|&index| ranks[index as usize]).collect()
 }
 
-/// Ranks each view's groups, and has Bevy queue its sprites in the order of the first view with an axis. That
+pub(super) fn has_many_sprites(views: Query<&View>, extracted: Res<ExtractedSprites>) -> bool {
+    extracted.sprites.len() > FEW && views.iter().any(View::has_layers)
+}
+
+/// Has Bevy queue its sprites in the order of the first view with an axis. That
 /// is for speed: Bevy then reads them in turn, and [`sort`] mostly finds nothing to do.
 pub(super) fn presort(
     mut views: Query<(&View, &mut SpriteOrder)>,
@@ -118,13 +126,9 @@ pub(super) fn presort(
     mut extracted: ResMut<ExtractedSprites>,
     mut spare: Local<Vec<ExtractedSprite>>,
 ) {
-    for (view, mut order) in views.iter_mut().filter(|(view, _)| view.flat.is_some()) {
-        order.0 = Ranks::new(&groups, view, |_| None);
-    }
-    let layered = views.iter().filter(|(view, _)| view.has_layers());
-    let Some((view, SpriteOrder(ranks))) = layered.min_by_key(|(view, _)| view.camera_order) else {
-        return;
-    };
+    let layered = views.iter_mut().filter(|(view, _)| view.has_layers());
+    let (view, mut own) = layered.min_by_key(|(view, _)| view.camera_order).expect("such a view");
+    let ranks = own.0.insert(Ranks::new(&groups, view, |_| None));
     let (locator, sprites) = (Locator { view, marks: &marks, ranks }, &extracted.sprites);
     let rank = |sprite: &ExtractedSprite| {
         locator.rank(sprite.main_entity, sprite.transform.translation().z, false)

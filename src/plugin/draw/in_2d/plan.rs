@@ -26,6 +26,7 @@ use crate::plugin::{
     diagnostics::{Counts, GpuSortDiagnostics},
     draw::{
         proxies,
+        ranks::Ranks,
         sequence::{Entry, Sequence},
     },
     engine::Engine,
@@ -41,24 +42,24 @@ use crate::plugin::{
     paint::proxy_entity,
     sources::{
         cameras::View,
-        particles::{DrawKind, Emitter, Particles},
+        particles::{DrawKind, Particles},
+        sort_groups::SortGroups,
     },
     status::Unready,
 };
 
 /// What the lanes of all 2D views are made from.
 #[derive(SystemParam)]
-pub(super) struct Means<'w, 's> {
+pub(super) struct Means<'w> {
     engine: Option<ResMut<'w, Engine>>,
     particles: Res<'w, Particles>,
-    emitters: Query<'w, 's, &'static Emitter>,
     assets: PieceAssets<'w>,
     brushes: Brushes<'w>,
     counts: ResMut<'w, Counts>,
     problems: ResMut<'w, Problems>,
 }
 
-impl Means<'_, '_> {
+impl Means<'_> {
     /// By kind, for those that are ready to be drawn. It compiles for the hidden too.
     fn brushes(&mut self, view: &View, camera: &ExtractedView) -> Vec<Option<Brush>> {
         let brush = |(kind, sources): &(DrawKind, Vec<Entity>)| {
@@ -87,14 +88,15 @@ impl Means<'_, '_> {
         orders.particles.order.ready()?;
         let mut tenants = Tenants::default();
         let mut reaches = Reaches::default();
-        for (admitted, is_seen) in self.particles.roster.emitters.iter().zip(placements.are_seen())
+        let Particles { roster, stances, .. } = &*self.particles;
+        for ((admitted, stance), is_seen) in
+            roster.emitters.iter().zip(stances).zip(placements.are_seen())
         {
             let brush = admitted.kind.filter(|_| is_seen).and_then(|kind| by_kind[kind]);
             tenants.has_undrawn |= is_seen && brush.is_none();
             tenants.add(brush);
             if brush.is_some() && !reaches.are_everywhere() {
-                let emitter = self.emitters.get(admitted.follower).expect("a follower");
-                reaches.add_emitter(emitter, view, &placements.layers);
+                reaches.add_emitter(stance, view, &placements.layers);
             }
         }
         (!tenants.brushes.is_empty()).then_some((tenants, reaches))
@@ -102,22 +104,23 @@ impl Means<'_, '_> {
 }
 
 pub(super) fn plan(
-    mut views: Query<(Entity, &View, &ViewOrders, &SpriteOrder, &mut FlatLanes)>,
+    mut views: Query<(Entity, &View, &ViewOrders, &mut SpriteOrder, &mut FlatLanes)>,
     (cameras, mut phases): (Query<&ExtractedView>, ResMut<ViewSortedRenderPhases<Transparent2d>>),
     (mut opaque, mut masked): (SolidPhases<Opaque2d>, SolidPhases<AlphaMask2d>),
-    marks: Res<Marks2d>,
+    (marks, groups): (Res<Marks2d>, Res<SortGroups>),
     draw_functions: Res<DrawFunctions<Transparent2d>>,
     mut means: Means,
 ) {
     let draw_particles = draw_functions.read().id::<DrawParticles>();
-    for (follower, view, orders, SpriteOrder(ranks), lanes) in &mut views {
-        let lanes = lanes.into_inner();
+    for (follower, view, orders, mut order, lanes) in &mut views {
+        let (lanes, ranks) = (lanes.into_inner(), order.0.take());
         let camera = cameras.get(view.camera).ok();
         let phase = camera.and_then(|it| phases.get_mut(&it.retained_view_entity));
         let (Some(flat), Some(camera), Some(phase)) = (view.flat, camera, phase) else {
             *lanes = default();
             continue;
         };
+        let ranks = &ranks.unwrap_or_else(|| Ranks::new(&groups, view, |_| None));
         let locator = Locator { view, marks: &marks, ranks };
         if flat.orders_sprites {
             opaque.take(camera.retained_view_entity, phase, |mesh| locator.z_if_placed(mesh));

@@ -29,7 +29,7 @@ use crate::plugin::{
     lanes::{brushes::Pipelines, triangles::DrawWithin},
     schedule::{IntoStep, Step},
     sources::{
-        cameras::View,
+        cameras::{View, has_views},
         cpu_meshes::{self, CpuMeshes},
         pool::{self, Pool},
     },
@@ -45,7 +45,7 @@ pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
     };
     let sorts_on_cpu =
         |engine: Option<Res<Engine>>, meshes: Res<CpuMeshes>| engine.is_none() || meshes.are_wanted;
-    let bind = plan::bind.run_if(has_views).after(prepare_material_bind_groups);
+    let bind = plan::bind.run_if(has_views::<false>).after(prepare_material_bind_groups);
     render_app
         .add_render_command::<Transparent3d, DrawWithin>()
         .init_resource::<StandardMaterials>()
@@ -60,10 +60,6 @@ pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
         .add_systems(Render, bind.in_set(RenderSystems::PrepareBindGroups));
 }
 
-fn has_views(views: Query<&View>) -> bool {
-    views.iter().any(|view| view.flat.is_none())
-}
-
 pub(crate) fn extract() -> impl Step {
     let materials_changed = |mut events: Extract<MessageReader<AssetEvent<StandardMaterial>>>| {
         events.read().count() > 0
@@ -76,7 +72,6 @@ pub(crate) fn extract() -> impl Step {
 }
 
 pub(crate) fn prepare() -> impl Step {
-    let steps =
-        pool::begin_frame.when(pool::is_in_use).then(plan::plan.when(any_with_component::<View>));
+    let steps = pool::begin_frame.when(pool::is_in_use).then(plan::plan.when(has_views::<false>));
     steps.when(resource_exists::<CpuMeshes>)
 }

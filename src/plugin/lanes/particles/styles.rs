@@ -130,9 +130,9 @@ pub(super) fn prepare(
         styles.styles.set(number, Style::new(emitter, drawing, admitted, image));
         #[cfg(feature = "draw")]
         if let Some(records) = &records {
-            let fading = drawing.kind.fades.then_some(emitter.entity);
+            let fading = drawing.kind.fades.then_some(emitter.stance.entity);
             let record = records.record(
-                emitter.world_from_local,
+                emitter.stance.world_from_local,
                 styles.whereabouts[kind].0,
                 fading,
                 drawing.receives_shadows,

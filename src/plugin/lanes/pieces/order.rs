@@ -32,7 +32,7 @@ struct Params {
 /// `LooseMesh` in `triangles.wgsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct LooseMesh {
+pub(super) struct LooseMesh {
     rows: [[f32; 4]; 3],
     bias: f32,
     mesh: u32,
@@ -59,7 +59,7 @@ pub(crate) struct Census {
     pub first_record: u32,
     pub particles: u32,
     pub triangles: u32,
-    loose: Vec<LooseMesh>,
+    pub(super) loose: Vec<LooseMesh>,
 }
 
 impl Census {

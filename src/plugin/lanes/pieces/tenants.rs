@@ -18,7 +18,11 @@ use crate::plugin::{
         rounds::Rounds,
     },
     orders::ViewOrders,
-    sources::{cameras::View, control::Spot, particles::DrawKind},
+    sources::{
+        cameras::View,
+        control::Spot,
+        particles::{DrawKind, Particles},
+    },
     status::{Status, Unready},
 };
 
@@ -178,8 +182,11 @@ impl Tenants {
     }
 
     fn count_particles(&mut self, view: &View, orders: &ViewOrders, means: &Means) {
-        for (admitted, is_seen) in
-            means.particles.roster.emitters.iter().zip(orders.particles.placements.are_seen())
+        let (Particles { roster, stances, .. }, placements) =
+            (&*means.particles, &orders.particles.placements);
+        self.emitters.reserve(stances.len());
+        for ((admitted, stance), is_seen) in
+            roster.emitters.iter().zip(stances).zip(placements.are_seen())
         {
             let tenant =
                 admitted.kind.filter(|_| is_seen).and_then(|kind| self.kinds[kind].as_mut());
@@ -188,8 +195,7 @@ impl Tenants {
             let Some(tenant) = tenant else { continue };
             tenant.particles += admitted.ids.len() as u64;
             if !self.reaches.are_everywhere() {
-                let emitter = means.emitters.get(admitted.follower).expect("a follower");
-                self.reaches.add_emitter(emitter, view, &orders.particles.placements.layers);
+                self.reaches.add_emitter(stance, view, &placements.layers);
             }
         }
     }
@@ -235,8 +241,9 @@ impl Tenants {
         self.kinds.iter().flatten().filter(|tenant| tenant.particles > 0)
     }
 
+    /// One for each run of meshes with the same mix.
     fn loose_mixings(&self) -> impl Iterator<Item = Mixing> {
-        self.loose.iter().map(|it| it.mixing)
+        self.loose.chunk_by(|a, b| a.mixing.mix == b.mixing.mix).map(|run| run[0].mixing)
     }
 
     /// Of all kinds of emitters, seen or not.
@@ -328,6 +335,7 @@ impl Tenants {
 
         let (mut owner_lanes, mut owners): (Vec<_>, Vec<_>) = emitters.unzip();
         let mut census = Census::default();
+        census.loose.reserve(self.loose.len());
         census.particles = self.seen().next().map_or(0, |_| means.particles.roster.lengths.all);
         for (record, loose) in (self.reserved_records()..).zip(&self.loose) {
             census.add_triangles(loose.mesh, owners.len() as u32);

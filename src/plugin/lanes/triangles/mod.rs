@@ -69,23 +69,24 @@ pub(crate) fn decide(
             .map(|(queued, _)| means.brushes.mesh_mixing(view.camera, queued.kind))
             .collect();
     }
-    let shown = members
-        .held
-        .iter()
-        .zip(&mixings.0)
-        .filter(|((id, _), _)| means.table.shows(**id, &view.viewpoint, &ranges));
-    let shown = Vec::from_iter(
-        shown.map(|((&id, &(queued, triangles)), mixing)| (id, queued, triangles, mixing)),
+    let held = std::mem::take(&mut members.held);
+    let mut shown = Vec::with_capacity(held.len());
+    shown.extend(
+        held.iter()
+            .zip(&mixings.0)
+            .filter(|((id, _), _)| means.table.shows(**id, &view.viewpoint, &ranges)),
     );
-    let sizes = shown.iter().map(|&(id, _, triangles, _)| {
+    let sizes = shown.iter().map(|&((&id, &(_, triangles)), _)| {
         (budget::size_on_screen(&means.table.bounds.get(id), view), triangles)
     });
     let most = engine.as_deref().map_or(u32::MAX / 3, max_triangles);
     let are_in_budget = budget::choose(&Vec::from_iter(sizes), view.triangle_budget.0.min(most));
 
-    let (mut loose, mut lanes) = (Vec::new(), Vec::new());
+    let (mut loose, mut lanes) = (Vec::with_capacity(shown.len()), Vec::new());
     let (mut triangles, mut past_budget, mut special) = (0, 0, 0);
-    for ((id, queued, count, mixing), is_in_budget) in shown.into_iter().zip(are_in_budget) {
+    for (((&id, &(ref queued, count)), mixing), is_in_budget) in
+        shown.into_iter().zip(are_in_budget)
+    {
         let fate = match &mut engine {
             _ if !is_in_budget => Fate::PastBudget,
             _ if count == 0 => Fate::Authored,
@@ -93,7 +94,7 @@ pub(crate) fn decide(
             Some(engine) => on_gpu(
                 engine,
                 view,
-                (id, &queued),
+                (id, queued),
                 mixing.filter(|_| {
                     can_mix && !queued.kind.is_grouped && !means.table.has_own_point(id)
                 }),
@@ -102,12 +103,12 @@ pub(crate) fn decide(
                 means,
             )
             .unwrap_or(Fate::Authored),
-            None if within.add_on_cpu(view, &queued, means) => Fate::Within,
+            None if within.add_on_cpu(view, queued, means) => Fate::Within,
             None => Fate::Authored,
         };
         past_budget += u32::from(matches!(fate, Fate::PastBudget));
         if let Fate::Authored | Fate::PastBudget = fate {
-            if !members.contains(id) && !members.insert(id, &queued) {
+            if !members.contains(id) && !members.insert(id, queued) {
                 queued.give_back(phase, &means.points);
                 special += u32::from(!queued.is_plain);
             }
@@ -120,6 +121,7 @@ pub(crate) fn decide(
             _ => queued.give_back(phase, &means.points),
         }
     }
+    members.held = held;
     means.counts.add(GpuSortDiagnostics::TRIANGLES, triangles);
     means.counts.add(GpuSortDiagnostics::PAST_TRIANGLE_BUDGET, past_budget);
     means.counts.add(GpuSortDiagnostics::MESHES_DEFORMED_OR_LIGHTMAPPED, special);

@@ -8,7 +8,7 @@ use wgpu::{Buffer, BufferBinding, BufferSize};
 use super::layout::GpuEmitter;
 use crate::{
     gpu::compile::Kernel,
-    plugin::engine::{Buffers, Engine, KernelName, Lasting, Mirror, PagedArray, Recording, SHAPE},
+    plugin::engine::{Buffers, Engine, KernelName, Mirror, PagedArray, Recording, SHAPE, Series},
 };
 
 /// As in `batch.wgsl`. All but the first few need `MANY_INPUTS`.
@@ -47,6 +47,12 @@ impl From<BufferBinding<'_>> for Input {
     }
 }
 
+impl Input {
+    fn binding(&self) -> BufferBinding<'_> {
+        BufferBinding { buffer: &self.buffer, offset: 0, size: self.size }
+    }
+}
+
 /// What one emitter asks of one kernel.
 pub(super) struct Job<'a> {
     /// `None` to gather.
@@ -69,7 +75,6 @@ pub(super) struct Seat {
 struct Batch {
     key_function: Option<Arc<Kernel>>,
     inputs: Vec<Input>,
-    bound: Lasting,
     rows: Range<u32>,
     workgroups: u32,
 }
@@ -130,6 +135,7 @@ impl<'a> Seating<'a> {
 #[derive(Default)]
 pub(super) struct Batches {
     all: Vec<Batch>,
+    series: Series,
     /// One for each seat.
     rows: PagedArray<GpuEmitter>,
     /// Each batch's rows, as a uniform.
@@ -139,17 +145,12 @@ pub(super) struct Batches {
 impl Batches {
     /// Every seat must then be filled.
     pub fn adopt(&mut self, engine: &Engine, seating: Seating) {
-        self.all = seating.batches;
+        (self.all, self.series) = (seating.batches, default());
         let stride = range_stride(engine) as usize / size_of::<u32>();
         let (mut ranges, mut end) = (vec![0; self.all.len() * stride], 0);
         for (batch, range) in self.all.iter_mut().zip(ranges.chunks_mut(stride)) {
             batch.rows = end..end + batch.rows.end;
             end = batch.rows.end;
-            // The kernel has a fixed number of inputs, so the spare ones repeat this batch's buffers.
-            let inputs = batch.inputs.iter().cycle().take(max_inputs(engine));
-            batch.bound = Lasting::new(
-                INPUT_NAMES.into_iter().zip(inputs.map(|it| (it.buffer.clone(), 0, it.size))),
-            );
             range[..2].copy_from_slice(&[batch.rows.start, end]);
         }
         self.ranges.set_slice(engine, &ranges);
@@ -172,22 +173,25 @@ impl Batches {
         mut buffers: Buffers<'a>,
     ) {
         let engine = recording.engine;
-        let gather = engine.required(gather_kernel(engine));
         buffers.push(("emitters", self.rows.binding()));
-        let shared = buffers.len();
-        let batches = (0..).zip(&self.all);
-        for (index, batch) in batches.filter(|(_, it)| it.key_function.is_some() == key_functions) {
-            let (offset, size) = (index * range_stride(engine), BufferSize::new(16));
-            buffers.truncate(shared);
-            buffers.push(("batch", BufferBinding { offset, size, ..self.ranges.binding() }));
-            let kernel = batch.key_function.as_deref().unwrap_or(gather);
-            recording.dispatch_kernel(
-                kernel,
-                &buffers,
-                &batch.bound,
-                batch.workgroups * SHAPE.threads,
-            );
-        }
+        recording.series(&self.series, &buffers, |mut binder| {
+            let dispatch = |(index, batch): (u64, &Batch)| {
+                let (offset, size) = (index * range_stride(engine), BufferSize::new(16));
+                let mut buffers = buffers.clone();
+                buffers.push(("batch", BufferBinding { offset, size, ..self.ranges.binding() }));
+                // The kernel has a fixed number of inputs, so the spare ones repeat this batch's buffers.
+                let inputs = batch.inputs.iter().cycle().take(max_inputs(engine));
+                buffers.extend(INPUT_NAMES.into_iter().zip(inputs.map(Input::binding)));
+                let kernel =
+                    batch.key_function.as_deref().unwrap_or(engine.required(gather_kernel(engine)));
+                binder.bind(kernel, &buffers, batch.workgroups * SHAPE.threads)
+            };
+            let batches = (0..).zip(&self.all);
+            batches
+                .filter(|(_, it)| it.key_function.is_some() == key_functions)
+                .map(dispatch)
+                .collect()
+        });
     }
 }
 

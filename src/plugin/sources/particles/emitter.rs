@@ -15,10 +15,10 @@ use super::{
     batches::{Input, MANY_INPUTS, has_many_inputs},
     layout::GpuEmitter,
     look::{BillboardBlend, ParticleLook, Shape},
-    source::ParticleSource,
+    source::{ParticleKey, ParticleSource},
 };
 use crate::{
-    SortError,
+    Order, SortError,
     gpu::{
         buffers::{WORD, storage},
         compile::Kernel,
@@ -37,26 +37,42 @@ use crate::{
 
 #[derive(Component)]
 pub(crate) struct Emitter {
+    pub source: ParticleSource,
+    pub stance: Stance,
+    pub drawing: Option<Drawing>,
+    pub translation: Vec3,
+    pub is_hidden: bool,
+    /// For a [`ParticleKey::Function`](crate::ParticleKey::Function).
+    pub key_shader: Option<Status<UserModule>>,
+}
+
+/// What every view asks of an emitter in every frame.
+#[derive(Clone)]
+pub(crate) struct Stance {
     /// In the main world.
     pub entity: Entity,
-    pub source: ParticleSource,
     /// Where it is as a whole. The bias is that of its particles too.
     pub spot: Spot,
+    pub key: ParticleKey,
+    pub order: Order,
     /// Whether its particles are in one order with others.
     pub merges: bool,
     pub is_grouped: bool,
-    pub drawing: Option<Drawing>,
-    pub translation: Vec3,
     /// Of the particles' positions.
     pub world_from_local: Affine3A,
     /// Of directions. It is not finite for a flattened emitter.
     pub local_from_world: Mat3A,
-    pub is_hidden: bool,
     /// Around all its particles. Without an `Aabb`, the radius is `f32::MAX`.
     pub bounds: Bounds,
     pub audience: Audience,
-    /// For a [`ParticleKey::Function`](crate::ParticleKey::Function).
-    pub key_shader: Option<Status<UserModule>>,
+}
+
+impl Stance {
+    #[inline]
+    pub fn is_seen_by(&self, viewpoint: &Viewpoint, camera: Vec3, layers: &RenderLayers) -> bool {
+        self.audience.range_for(layers).shows(&self.bounds, camera)
+            && viewpoint.sees(self.bounds.center_from(viewpoint.eye), self.bounds.radius)
+    }
 }
 
 pub(crate) struct Drawing {
@@ -132,7 +148,7 @@ impl Emitter {
         let (source, drawing) = (&self.source, self.drawing.as_ref());
         let (look, tint) =
             (drawing.map(|it| &it.look), drawing.map_or(LinearRgba::WHITE, |it| it.tint));
-        let mut gpu = GpuEmitter::new(source, look, tint, self.world_from_local)?;
+        let mut gpu = GpuEmitter::new(source, look, tint, self.stance.world_from_local)?;
         let (particles, [alive, count]) = source.buffers(buffers)?;
         if let Some((drawing, texture)) = drawing.and_then(|it| Some((it, it.kind.texture()?))) {
             if matches!(drawing.kind.shape, Shape::Custom(_)) {
@@ -178,7 +194,7 @@ impl Emitter {
             max_count: gpu.max_count,
             key_function: self.key_function(engine)?,
             kind: drawing.map(|it| it.kind.clone()),
-            merges: self.merges,
+            merges: self.stance.merges,
             has_details: look.is_some_and(ParticleLook::has_details),
             is_hidden: self.is_hidden,
         };
@@ -195,11 +211,6 @@ impl Emitter {
                 .map(|input| input.as_ref().map(|it| &it.buffer));
             known == [Some(particles), alive.map(|it| it.0), count.map(|it| it.0)]
         })
-    }
-
-    pub fn is_seen_by(&self, viewpoint: &Viewpoint, camera: Vec3, layers: &RenderLayers) -> bool {
-        self.audience.range_for(layers).shows(&self.bounds, camera)
-            && viewpoint.sees(self.bounds.center_from(viewpoint.eye), self.bounds.radius)
     }
 
     fn key_function(&self, engine: &mut Engine) -> Status<Option<Arc<Kernel>>> {

@@ -14,7 +14,7 @@ use bevy::{
 };
 
 use super::{
-    emitter::{DrawKind, Drawing, Emitter, Surface},
+    emitter::{DrawKind, Drawing, Emitter, Stance, Surface},
     look::{BillboardBlend, Billboards, ParticleLook},
     source::{ParticleKey, ParticleSource},
     surfaces::Surfaces,
@@ -173,19 +173,24 @@ pub(crate) fn extract_emitters(
         let world_from_local =
             if main.source.world_space { Affine3A::IDENTITY } else { main.transform.affine() };
         let (control, is_grouped) = (main.controls.own(), groups.contains(entity));
-        Emitter {
+        let stance = Stance {
             entity,
-            source: main.source.clone(),
             spot: control.on_top_of(main.source.bias).spot(main.transform),
+            key: main.source.key.clone(),
+            order: main.source.order,
             merges: main.source.merges() && control.point.is_none() && !is_grouped,
             is_grouped,
-            drawing: main.drawing(&mut changes.surfaces, images),
-            translation: main.transform.translation(),
             world_from_local,
             local_from_world: world_from_local.matrix3.try_inverse().unwrap_or(Mat3A::NAN),
-            is_hidden: !main.visibility.get(),
             bounds: Bounds::around(main.transform, aabb, main.is_never_culled),
             audience: Audience::new(main.layers, main.range, aabb.is_some()),
+        };
+        Emitter {
+            source: main.source.clone(),
+            stance,
+            drawing: main.drawing(&mut changes.surfaces, images),
+            translation: main.transform.translation(),
+            is_hidden: !main.visibility.get(),
             key_shader: key_shader(main.source).map(|shader| key_shaders.get(shader, shaders)),
         }
     });

@@ -8,7 +8,7 @@ use bevy::{
 
 use super::{
     batches::{Batches, gather_kernel},
-    emitter::{Checked, Emitter},
+    emitter::{Checked, Emitter, Stance},
     roster::{GATHERED_SIZE, Roster},
 };
 use crate::plugin::{
@@ -29,6 +29,8 @@ pub(super) struct Admission {
 #[derive(Resource, Default)]
 pub(crate) struct Particles {
     pub roster: Roster,
+    /// Of the roster's emitters, side by side since views go through them all.
+    pub stances: Vec<Stance>,
     /// The places in the roster of those that are new or different in this frame.
     pub changed: Vec<usize>,
     /// Whether a visible emitter is left out only because a kernel is compiling.
@@ -124,7 +126,7 @@ impl Particles {
             emitters.get_mut(admitted.follower).expect("a follower").3.index = Some(index);
         }
         self.changed = (0..roster.emitters.len()).collect();
-        self.roster = roster;
+        (self.roster, self.stances) = (roster, Vec::with_capacity(self.changed.len()));
     }
 
     fn describe_changed(&mut self, emitters: &Emitters) {
@@ -136,7 +138,11 @@ impl Particles {
                 (index as u32 + 1, admitted.ids.start, admitted.first_detail);
             admitted.first_index = gpu.first_word / gpu.stride;
             admitted.seats.into_iter().flatten().for_each(|seat| self.batches.fill(seat, gpu));
-            self.transforms.set(gpu.number, emitter.world_from_local.into());
+            self.transforms.set(gpu.number, emitter.stance.world_from_local.into());
+            match self.stances.get_mut(index) {
+                Some(stance) => *stance = emitter.stance.clone(),
+                None => self.stances.push(emitter.stance.clone()),
+            }
         }
     }
 

@@ -10,14 +10,16 @@ mod roster;
 pub(super) mod source;
 mod surfaces;
 
-pub(crate) use emitter::Emitter;
+#[cfg(feature = "any_draw")]
+pub(crate) use emitter::Drawing;
 #[cfg(feature = "draw")]
 pub(crate) use emitter::Surface;
-#[cfg(feature = "any_draw")]
-pub(crate) use emitter::{DrawKind, Drawing};
+pub(crate) use emitter::{DrawKind, Emitter, Stance};
 pub(crate) use gather::Particles;
 pub use look::{BillboardBlend, Billboards, Facing, ParticleLook};
-pub(crate) use roster::{Admitted, Lengths};
+#[cfg(feature = "any_draw")]
+pub(crate) use roster::Admitted;
+pub(crate) use roster::Lengths;
 pub use source::{ParticleKey, ParticleSource};
 pub(crate) use surfaces::{Space, Surfaces};
 
