@@ -140,6 +140,7 @@ impl<S: Score, W: Fn(u64) -> bool> Search<'_, S, W> {
             && score.is_finite()
         {
             if !self.rules_out(score, name) {
+                self.kept.clear();
                 self.kept.push(Rank::new(score, name, (start + lane) as u32));
                 self.bar = (score, name);
             }

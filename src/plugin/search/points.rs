@@ -13,7 +13,7 @@ use super::{columns::Point, curve::Curve, lanes::WIDTH, score::Score, tree::Tree
 const SCANS: u32 = 48;
 
 /// Up to this many points, a tree saves nothing.
-const FEW: usize = 256;
+const FEW: usize = 512;
 
 pub(crate) struct Points {
     /// 1 for each axis that searches will measure, and 0 for any other.

@@ -42,8 +42,18 @@ impl Tree {
     ) -> impl Iterator<Item = (Point, f32)> {
         let (top, level) = (self.top(), self.levels.len());
         let (pending, block, scores) = (Default::default(), None, [0.0; _]);
-        let mut search =
-            Search { tree: self, score, limit, is_wanted, top, level, pending, block, scores };
+        // In a box of its own, it lets the caller's loop keep the batch in registers.
+        let mut search = Box::new(Search {
+            tree: self,
+            score,
+            limit,
+            is_wanted,
+            top,
+            level,
+            pending,
+            block,
+            scores,
+        });
         let (mut batch, mut near) = (self.points.window(0), LaneSet(0));
         std::iter::from_fn(
             #[inline(always)]
