@@ -3,8 +3,7 @@
 
 use fastrand::Rng;
 
-pub const NAMES: &str =
-    "ties,half-zero,far-outliers,sawtooth,powers,runs,nested,crafted,crafted-powers,crafted-runs";
+pub const NAMES: &str = "ties,half-zero,far-outliers,sawtooth,powers,runs,tied-runs,nested,crafted,crafted-powers,crafted-runs";
 
 pub fn generate(name: &str, count: usize, rng: &mut Rng) -> Option<Vec<u32>> {
     let key: fn(u32, &mut Rng) -> u32 = match name {
@@ -19,6 +18,8 @@ pub fn generate(name: &str, count: usize, rng: &mut Rng) -> Option<Vec<u32>> {
         "powers" | "crafted-powers" => |_, rng| rng.u32(..) >> rng.u32(..32),
         // Each run is a crowded bin that only the last bits of its indices can split.
         "runs" | "crafted-runs" => |index, _| Rng::with_seed(u64::from(index / 33)).u32(..),
+        // The neighbours that are sampled together all tie, which leaves a quarter of the sample.
+        "tied-runs" => |index, _| Rng::with_seed(u64::from(index / 4)).u32(..400) * 0x0001_0001,
         // A few members of each run lie ever further from the rest, so that a split removes only one.
         "nested" => |index, _| {
             let (run, member) = (index / 40, index % 40);
