@@ -74,6 +74,7 @@ impl MeshBuffers<'_> {
             .is_some_and(|(buffer, _)| buffer.usage().contains(wgpu::BufferUsages::STORAGE))
     }
 
+    #[cfg(feature = "draw")]
     pub fn morph_targets(&self, mesh: AssetId<Mesh>) -> Option<&Buffer> {
         self.allocator.mesh_morph_target_slice(&mesh).map(|slice| slice.buffer)
     }

@@ -200,6 +200,33 @@ fn a_mesh_that_is_loading_leaves_the_other_particles_alone() {
 }
 
 #[test]
+fn neither_undrawn_particles_nor_lanes_in_other_layers_take_turns() {
+    let mut scene = Scene::flat();
+    scene.set_camera((along(Dir3::Y), DrawBudget(2)));
+    let meshes = |mesh| ParticleLook::meshes(mesh).scale(Vec3::splat(48.0));
+    let (missing, quad) =
+        (scene.world().resource::<Assets<Mesh>>().reserve_handle(), scene.quad.clone());
+    colored(
+        &mut scene,
+        &[3.0, 1.0, -1.0, -3.0].map(|y| flat_puff(y, WHITE)),
+        meshes(missing),
+        default(),
+    );
+    scene.emitter(&[4.0, 2.0, -2.0, -4.0].map(|y| flat_puff(y, RED)));
+    let shard =
+        colored(&mut scene, &[flat_puff(0.0, WHITE)], meshes(quad), Color::from(GREEN).into());
+    scene.settle().assert_layers([RED, RED, GREEN, RED, RED]);
+    assert_eq!(scene.count(GpuSortDiagnostics::PAST_DRAW_BUDGET), 0);
+
+    scene.set_camera(DrawBudget::default());
+    for (z, layers) in [(1.0, [RED, RED, RED, RED, GREEN]), (-1.0, [GREEN, RED, RED, RED, RED])] {
+        scene.entity(shard).insert(Transform::from_xyz(0.0, 0.0, z));
+        scene.settle().assert_layers(layers);
+        assert_eq!(scene.count(GpuSortDiagnostics::DRAWS), 4);
+    }
+}
+
+#[test]
 fn without_an_axis_particles_are_among_sprites_by_their_own_z() {
     let mut scene = Scene::flat();
     let at_z = |z: f32, color| Puff { position: Vec3::Z * z, ..flat_puff(0.0, color) };

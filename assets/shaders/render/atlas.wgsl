@@ -34,7 +34,7 @@ fn sample_image(image: Image, uv: vec2<f32>, slopes: mat2x2<f32>, mip_bias: f32)
     return mix(finer, sample_level(image, u32(level) + 1u, uv, is_nearest), fract(level));
 }
 
-// Brings a point that may lie outside the image into it. A quad's never do.
+// Brings a point that may lie outside the image into it. Quads stay within its border.
 fn wrap(image: Image, uv: vec2<f32>) -> vec2<f32> {
     let modes = (vec2(image.modes) >> vec2(3u, 5u)) & vec2(3u);
     return select(select(uv, fract(uv), modes == vec2(1u)), 1.0 - abs(1.0 - 2.0 * fract(uv / 2.0)), modes == vec2(2u));

@@ -3,12 +3,9 @@
 
 use std::{ops::Range, sync::Arc};
 
-use bevy::{
-    prelude::*,
-    render::renderer::RenderContext,
-    tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
-};
+use bevy::{prelude::*, render::renderer::RenderContext};
 
+use super::errand::Errand;
 use crate::gpu::PreparedSort;
 
 /// Fewer dispatches than this are not worth a pass of their own, unless they are all.
@@ -17,7 +14,7 @@ const LONG_RUN: usize = 24;
 #[derive(PartialEq)]
 pub(crate) struct Dispatch {
     pub(super) pipeline: wgpu::ComputePipeline,
-    pub(super) bind_group: wgpu::BindGroup,
+    pub(super) bind_group: Arc<wgpu::BindGroup>,
     pub(super) workgroups: UVec2,
 }
 
@@ -53,7 +50,7 @@ fn encode_pass(encoder: &mut wgpu::CommandEncoder, jobs: &[Job]) {
     for job in jobs {
         for Dispatch { pipeline, bind_group, workgroups } in job.dispatches() {
             pass.set_pipeline(pipeline);
-            pass.set_bind_group(0, bind_group, &[]);
+            pass.set_bind_group(0, &**bind_group, &[]);
             pass.dispatch_workgroups(workgroups.x, workgroups.y, 1);
         }
         if let Job::Sort(sort, count) = job {
@@ -84,7 +81,7 @@ pub(super) struct Ahead {
     /// The latest.
     jobs: Arc<[Job]>,
     /// For those of them that have come twice.
-    commands: Option<(Range<usize>, Task<wgpu::CommandBuffer>)>,
+    commands: Option<(Range<usize>, Errand<wgpu::CommandBuffer>)>,
     /// In this frame.
     is_used: bool,
 }
@@ -114,15 +111,15 @@ impl Ahead {
         (self.jobs, self.is_used) = (jobs.into(), true);
         self.commands.take_if(|(known, _)| Some(&*known) != run.as_ref());
         let run = run?;
-        let ready = self.commands.as_mut().and_then(|(_, task)| check_ready(task));
+        let ready = self.commands.as_mut().and_then(|(_, errand)| errand.take_outcome());
         if ready.is_some() || self.commands.is_none() {
             let (jobs, own) = (self.jobs.clone(), run.clone());
-            let task = AsyncComputeTaskPool::get().spawn(async move {
+            let errand = Errand::start(move || {
                 let mut encoder = device.create_command_encoder(&default());
                 encode_pass(&mut encoder, &jobs[own]);
                 encoder.finish()
             });
-            self.commands = Some((run.clone(), task));
+            self.commands = Some((run.clone(), errand));
         }
         Some((run, ready?))
     }

@@ -9,11 +9,11 @@ use bevy::{
     platform::collections::HashMap,
     prelude::*,
     render::renderer::{RenderAdapter, RenderDevice, RenderQueue},
-    tasks::{AsyncComputeTaskPool, Task, futures::check_ready},
 };
 use encase::ShaderSize;
 use wgpu::DownlevelFlags;
 
+use super::errand::Errand;
 use crate::{
     SortError,
     gpu::{
@@ -80,7 +80,7 @@ pub(crate) struct Engine {
 struct Background {
     /// Compile and check at once, as Bevy was told to.
     blocks: bool,
-    task: Option<Task<()>>,
+    errand: Option<Errand<()>>,
     /// In this frame.
     is_awaited: bool,
 }
@@ -95,10 +95,9 @@ impl Background {
         {
             return Ok(outcome?);
         }
-        self.task.get_or_insert_with(|| {
+        self.errand.get_or_insert_with(|| {
             let (sorter, variant) = (sorter.clone(), variant.clone());
-            AsyncComputeTaskPool::get()
-                .spawn(async move { drop(sorter.compiler().kernel(&variant)) })
+            Errand::start(move || drop(sorter.compiler().kernel(&variant)))
         });
         Err(Unready::Compiling)
     }
@@ -133,7 +132,7 @@ impl Engine {
             ),
             device,
             sorter,
-            background: Background { blocks, task: None, is_awaited: false },
+            background: Background { blocks, errand: None, is_awaited: false },
             checker: default(),
             has_warned: false,
             kernels: default(),
@@ -227,9 +226,9 @@ impl Engine {
 
     /// Returns whether anything was compiling in this frame.
     pub fn end_frame(&mut self) -> bool {
-        let Background { task, is_awaited, .. } = &mut self.background;
-        let was_compiling = std::mem::take(is_awaited) || task.is_some();
-        task.take_if(|task| check_ready(task).is_some());
+        let Background { errand, is_awaited, .. } = &mut self.background;
+        let was_compiling = std::mem::take(is_awaited) || errand.is_some();
+        errand.take_if(|errand| errand.take_outcome().is_some());
         was_compiling
     }
 

@@ -2,6 +2,7 @@
 
 mod ahead;
 mod arrays;
+mod errand;
 mod kernels;
 mod order;
 mod recording;

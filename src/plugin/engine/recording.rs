@@ -1,4 +1,4 @@
-//! A frame's GPU work as a list, which becomes one compute pass.
+//! A frame's GPU work as a list, which mostly becomes one compute pass.
 
 use std::{
     hash::{BuildHasher, Hash, Hasher},
@@ -27,16 +27,17 @@ pub(crate) type Buffers<'a> = Vec<(&'static str, BufferBinding<'a>)>;
 /// What one frame's recording leaves for the next.
 #[derive(Resource, Default)]
 pub(crate) struct Reusable {
-    bind_groups: Cache<wgpu::ComputePipeline, wgpu::BindGroup>,
+    bind_groups: BindGroups,
     series: Cache<Series, Arc<[Dispatch]>>,
     ahead: Ahead,
 }
 
 impl Reusable {
     pub fn end_frame(&mut self) {
-        self.bind_groups.end_frame();
-        self.series.end_frame();
         self.ahead.end_frame();
+        self.series.end_frame(|_| false);
+        // When a series changes, the next one has many of its bind groups.
+        self.bind_groups.end_frame(|bind_group| Arc::strong_count(bind_group) > 1);
     }
 }
 
@@ -53,6 +54,8 @@ impl Default for Series {
 
 /// What has been made for an owner and some buffers, by a hash of those.
 struct Cache<Owner, T>(HashMap<u64, Made<Owner, T>>);
+
+type BindGroups = Cache<wgpu::ComputePipeline, Arc<wgpu::BindGroup>>;
 
 struct Made<Owner, T> {
     owner: Owner,
@@ -102,10 +105,10 @@ impl<Owner: Clone + PartialEq + Hash, T: Clone> Cache<Owner, T> {
     }
 
     /// They outlast a frame without use, since Bevy has two buffers of joints take turns.
-    fn end_frame(&mut self) {
+    fn end_frame(&mut self, is_held: impl Fn(&T) -> bool) {
         self.0.retain(|_, made| {
-            made.age += 1;
-            made.age <= 2
+            made.age = made.age.saturating_add(1);
+            made.age <= 2 || is_held(&made.value)
         });
     }
 }
@@ -113,7 +116,7 @@ impl<Owner: Clone + PartialEq + Hash, T: Clone> Cache<Owner, T> {
 /// Makes dispatches.
 pub(crate) struct Binder<'a> {
     engine: &'a Engine,
-    bind_groups: &'a mut Cache<wgpu::ComputePipeline, wgpu::BindGroup>,
+    bind_groups: &'a mut BindGroups,
 }
 
 impl Binder<'_> {
@@ -126,7 +129,7 @@ impl Binder<'_> {
     ) -> Dispatch {
         let Engine { device, limits, .. } = self.engine;
         let bind_group =
-            self.bind_groups.get(&kernel.pipeline, buffers, || kernel.bind(device, buffers));
+            self.bind_groups.get(&kernel.pipeline, buffers, || kernel.bind(device, buffers).into());
         let workgroups = threads.div_ceil(SHAPE.threads);
         let rows = workgroups.div_ceil(limits.max_compute_workgroups_per_dimension).max(1);
         let workgroups = UVec2::new(workgroups.div_ceil(rows), rows);

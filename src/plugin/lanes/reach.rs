@@ -70,7 +70,7 @@ impl Reaches {
         Self { ahead: vec![Reach { ball: Ball::EVERYWHERE, keys: 0..=u32::MAX }], ..default() }
     }
 
-    pub fn are_everywhere(&self) -> bool {
+    fn are_everywhere(&self) -> bool {
         self.ahead.first().is_some_and(|reach| reach.ball.radius.is_infinite())
     }
 

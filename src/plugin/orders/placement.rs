@@ -151,6 +151,12 @@ impl Placements {
         self.gpu.set_slice(engine, &self.all);
     }
 
+    /// Leaves these emitters of the roster out of the order after all.
+    pub fn hide(&mut self, engine: &Engine, emitters: &[usize]) {
+        emitters.iter().for_each(|index| self.all[index + 1] = default());
+        self.gpu.set_slice(engine, &self.all);
+    }
+
     /// For each emitter of the roster, whether the view sees it.
     pub fn are_seen(&self) -> impl Iterator<Item = bool> {
         self.all.iter().skip(1).map(|placement| placement.mode >= BY_CAMERA)

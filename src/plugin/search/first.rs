@@ -140,8 +140,9 @@ impl<S: Score, W: Fn(u64) -> bool> Search<'_, S, W> {
             && score.is_finite()
         {
             if !self.rules_out(score, name) {
-                self.kept.clear();
-                self.kept.push(Rank::new(score, name, (start + lane) as u32));
+                let rank = Rank::new(score, name, (start + lane) as u32);
+                self.kept.retain(|&kept| kept < rank);
+                self.kept.push(rank);
                 self.bar = (score, name);
             }
             return;

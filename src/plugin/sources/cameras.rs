@@ -42,7 +42,7 @@ pub struct SortCamera {
     pub depth_slices: Option<NonZeroU16>,
 }
 
-/// On a 3D camera: how often its particles and sorted triangles may change between those that cannot share
+/// On a camera: how often its particles and sorted triangles may change between those that cannot share
 /// a draw, and still be in exact order. Past that they are drawn in slices by depth.
 ///
 /// The draws are issued whether they are needed or not, so a high budget costs CPU time.

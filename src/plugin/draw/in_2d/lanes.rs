@@ -2,6 +2,7 @@
 
 use bevy::{
     core_pipeline::core_2d::Transparent2d,
+    platform::collections::HashMap,
     prelude::*,
     render::{
         render_phase::{Draw, DrawError, TrackedRenderPass},
@@ -25,7 +26,10 @@ use crate::plugin::{
     mesh_buffers::MeshBuffers,
     orders::ViewOrders,
     paint::{Geometry, MESH_GROUP, Painter},
-    sources::{cameras::View, particles::Particles},
+    sources::{
+        cameras::{DrawBudget, View},
+        particles::Particles,
+    },
     status::Status,
 };
 
@@ -36,15 +40,26 @@ pub(super) struct Tenants {
     pub brushes: Vec<Brush>,
     /// For each emitter of the roster, its lane counted from 1.
     lanes: Vec<u32>,
-    pub has_undrawn: bool,
+    /// By layer, the lane of its emitters, or `None` if they have several.
+    layers: HashMap<u32, Option<usize>>,
 }
 
 impl Tenants {
     /// The next emitter of the roster, which has no brush unless it is drawn.
-    pub fn add(&mut self, brush: Option<Brush>) {
+    pub fn add(&mut self, brush: Option<Brush>, layer: u32) {
         self.brushes.extend(brush.filter(|it| !self.brushes.contains(it)));
         let lane = self.brushes.iter().position(|&it| Some(it) == brush);
         self.lanes.push(lane.map_or(0, |lane| lane as u32 + 1));
+        if lane.is_some() {
+            self.layers.entry(layer).or_insert(lane).take_if(|known| Some(*known) != lane);
+        }
+    }
+
+    /// Lanes that share no layer take few turns.
+    fn needed_of(&self, budget: DrawBudget) -> DrawBudget {
+        let are_apart = self.layers.values().all(Option::is_some);
+        let changes = u16::try_from(self.layers.len() - 1).ok().filter(|_| are_apart);
+        DrawBudget(changes.unwrap_or(u16::MAX).min(budget.0))
     }
 }
 
@@ -53,7 +68,7 @@ pub(crate) struct FlatLanes {
     pub(super) sequence: Sequence,
     cuts: Cuts,
     pub(super) lanes: Lanes,
-    /// With each emitter's lane, unless one lane is the whole order.
+    /// With each emitter's lane, if there are several.
     rounds: Option<(Rounds, Mirror)>,
     bound: BoundLanes,
     nothing: Option<BindGroup>,
@@ -70,11 +85,11 @@ impl FlatLanes {
     ) -> Status {
         let parts = self.cuts.prepare(engine, &self.sequence.cutters, 1);
         let (lanes, length) = (tenants.brushes.len() as u32, particles.roster.lengths.all);
-        let rounds = if lanes > 1 || tenants.has_undrawn {
+        let rounds = if lanes > 1 {
             let (rounds, owner_lanes) = self.rounds.get_or_insert_default();
             // Emitters are numbered from 1.
             owner_lanes.set_slice(engine, &[&[0], &tenants.lanes[..]].concat());
-            rounds.prepare(engine, length, view.draw_budget, lanes, parts)?
+            rounds.prepare(engine, length, tenants.needed_of(view.draw_budget), lanes, parts)?
         } else {
             self.rounds = None;
             1

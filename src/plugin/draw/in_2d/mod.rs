@@ -45,7 +45,7 @@ pub(crate) fn finish(render_app: &mut SubApp, shaders: HashMap<&'static str, Han
         .init_resource::<marks::Marks2d>()
         .configure_sets(Render, Prepare.before(batch))
         .add_systems(RenderStartup, start)
-        .add_systems(Render, presort.run_if(order::has_many_sprites));
+        .add_systems(Render, presort.run_if(order::should_presort));
 }
 
 pub(crate) fn extract() -> impl Step {

@@ -114,8 +114,16 @@ pub(super) fn sort(phase: &mut SortedRenderPhase<Transparent2d>, locator: Locato
     order.iter().map(|&index| ranks[index as usize]).collect()
 }
 
-pub(super) fn has_many_sprites(views: Query<&View>, extracted: Res<ExtractedSprites>) -> bool {
-    extracted.sprites.len() > FEW && views.iter().any(View::has_layers)
+/// It holds for one more frame, in which [`presort`] gives memory back. Sprites that tie in another camera
+/// follow the presorted order, so there it must not come and go with their number.
+pub(super) fn should_presort(
+    (views, cameras): (Query<&View>, Query<(), With<Camera2d>>),
+    extracted: Res<ExtractedSprites>,
+    mut did: Local<bool>,
+) -> bool {
+    let should = (extracted.sprites.len() > FEW || cameras.iter().len() > 1)
+        && views.iter().any(View::has_layers);
+    std::mem::replace(&mut *did, should) || should
 }
 
 /// Has Bevy queue its sprites in the order of the first view with an axis. That
@@ -127,7 +135,10 @@ pub(super) fn presort(
     mut spare: Local<Vec<ExtractedSprite>>,
 ) {
     let layered = views.iter_mut().filter(|(view, _)| view.has_layers());
-    let (view, mut own) = layered.min_by_key(|(view, _)| view.camera_order).expect("such a view");
+    let Some((view, mut own)) = layered.min_by_key(|(view, _)| view.camera_order) else {
+        *spare = Vec::new();
+        return;
+    };
     let ranks = own.0.insert(Ranks::new(&groups, view, |_| None));
     let (locator, sprites) = (Locator { view, marks: &marks, ranks }, &extracted.sprites);
     let rank = |sprite: &ExtractedSprite| {

@@ -77,34 +77,37 @@ impl Means<'_> {
         self.particles.roster.kinds.iter().map(brush).collect()
     }
 
-    /// `None` unless the view sees some particles that it can draw.
+    /// `None` unless the view sees some particles that it can draw. The others are hidden, since they
+    /// would count as changes between lanes.
     fn tenants(
         &mut self,
         view: &View,
         camera: &ExtractedView,
-        orders: &ViewOrders,
+        orders: &mut ViewOrders,
     ) -> Option<(Tenants, Reaches)> {
-        let (by_kind, placements) = (self.brushes(view, camera), &orders.particles.placements);
+        let (by_kind, placements) = (self.brushes(view, camera), &mut orders.particles.placements);
         orders.particles.order.ready()?;
-        let mut tenants = Tenants::default();
-        let mut reaches = Reaches::default();
+        let (mut tenants, mut reaches, mut undrawn) =
+            (Tenants::default(), Reaches::default(), Vec::new());
         let Particles { roster, stances, .. } = &*self.particles;
-        for ((admitted, stance), is_seen) in
-            roster.emitters.iter().zip(stances).zip(placements.are_seen())
-        {
-            let brush = admitted.kind.filter(|_| is_seen).and_then(|kind| by_kind[kind]);
-            tenants.has_undrawn |= is_seen && brush.is_none();
-            tenants.add(brush);
-            if brush.is_some() && !reaches.are_everywhere() {
-                reaches.add_emitter(stance, view, &placements.layers);
+        for (index, (stance, is_seen)) in stances.iter().zip(placements.are_seen()).enumerate() {
+            let brush =
+                roster.emitters[index].kind.filter(|_| is_seen).and_then(|kind| by_kind[kind]);
+            tenants.add(brush, view.layer(stance.spot.layer));
+            match brush {
+                Some(_) => reaches.add_emitter(stance, view, &placements.layers),
+                None => undrawn.extend(is_seen.then_some(index)),
             }
+        }
+        if !undrawn.is_empty() {
+            placements.hide(self.engine.as_ref()?, &undrawn);
         }
         (!tenants.brushes.is_empty()).then_some((tenants, reaches))
     }
 }
 
 pub(super) fn plan(
-    mut views: Query<(Entity, &View, &ViewOrders, &mut SpriteOrder, &mut FlatLanes)>,
+    mut views: Query<(Entity, &View, &mut ViewOrders, &mut SpriteOrder, &mut FlatLanes)>,
     (cameras, mut phases): (Query<&ExtractedView>, ResMut<ViewSortedRenderPhases<Transparent2d>>),
     (mut opaque, mut masked): (SolidPhases<Opaque2d>, SolidPhases<AlphaMask2d>),
     (marks, groups): (Res<Marks2d>, Res<SortGroups>),
@@ -113,7 +116,7 @@ pub(super) fn plan(
 ) {
     let draw_particles = draw_functions.read().id::<DrawParticles>();
     for (follower, view, orders, mut order, lanes) in &mut views {
-        let (lanes, ranks) = (lanes.into_inner(), order.0.take());
+        let (orders, lanes, ranks) = (orders.into_inner(), lanes.into_inner(), order.0.take());
         let camera = cameras.get(view.camera).ok();
         let phase = camera.and_then(|it| phases.get_mut(&it.retained_view_entity));
         let (Some(flat), Some(camera), Some(phase)) = (view.flat, camera, phase) else {

@@ -194,9 +194,7 @@ impl Tenants {
             self.emitters.push(admitted.kind.filter(|_| tenant.is_some()));
             let Some(tenant) = tenant else { continue };
             tenant.particles += admitted.ids.len() as u64;
-            if !self.reaches.are_everywhere() {
-                self.reaches.add_emitter(stance, view, &placements.layers);
-            }
+            self.reaches.add_emitter(stance, view, &placements.layers);
         }
     }
 
