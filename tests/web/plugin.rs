@@ -195,6 +195,17 @@ async fn sprites_and_particles_are_drawn_in_order_in_2d() {
     let emitter = page.emitter(&[0.0], BLUE, ParticleKey::Camera);
     page.app.world_mut().entity_mut(emitter).insert(Transform::from_scale(Vec3::splat(16.0)));
     page.assert_layers(&[RED, BLUE, GREEN]).await;
+
+    let shard = page.emitter(&[0.0], RED, ParticleKey::Camera);
+    let world = page.app.world_mut();
+    let look = ParticleLook::meshes(world.add_asset(Circle::new(8.0)));
+    let material = MeshMaterial2d::<ColorMaterial>(world.add_asset(Color::from(RED)));
+    world.entity_mut(shard).remove::<Billboards>().insert((
+        look,
+        material,
+        Transform::from_xyz(0.0, -0.5, 0.0),
+    ));
+    page.assert_layers(&[RED, BLUE, RED, GREEN]).await;
 }
 
 /// Every indirect draw here starts at its first element. On DX12, wgpu passes any other start in root
