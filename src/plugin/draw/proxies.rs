@@ -4,35 +4,26 @@ use bevy::render::render_phase::{SortedPhaseItem, SortedRenderPhase};
 
 use super::sequence::Sequence;
 
-/// Up to this many proxies are inserted one by one, each of which shifts all the items after it.
-const FEW_PROXIES: usize = 4;
-
-/// `proxy` makes the item for a number.
+/// `proxy` makes the item for a number. No item moves more than once.
 pub(super) fn insert<Item: SortedPhaseItem>(
     phase: &mut SortedRenderPhase<Item>,
     sequence: &Sequence,
     proxy: impl Fn(u32) -> Item,
 ) {
-    let proxies = sequence
-        .proxies
-        .iter()
-        .enumerate()
-        .map(|(number, it)| (it.items_before, proxy(number as u32)));
-    if proxies.len() <= FEW_PROXIES {
-        for (number, (before, proxy)) in (0..).zip(proxies) {
-            phase.add_transient(proxy);
-            phase.items.move_index(phase.items.len() - 1, (before + number) as usize);
+    let mut unmoved = phase.items.len();
+    (0..sequence.proxies.len() as u32).for_each(|number| phase.add_transient(proxy(number)));
+    let items = &mut phase.items;
+    // The proxies that have no place yet roll towards the start, and leave the last of them at each place.
+    for (number, placed) in sequence.proxies.iter().enumerate().rev() {
+        let before = placed.items_before as usize;
+        if number == 0 {
+            return items.move_index(unmoved, before);
         }
-        return;
+        (before..unmoved).rev().for_each(|index| items.swap_indices(index, index + number + 1));
+        let last = proxy(number as u32);
+        let last =
+            items.get_index_of(&(last.entity(), last.main_entity())).expect("an added proxy");
+        items.swap_indices(last, before + number);
+        unmoved = before;
     }
-    let mut proxies = proxies.peekable();
-    let mut placed = proxies.peek().map_or(0, |&(before, _)| before);
-    let mut rest = Vec::from_iter(phase.items.drain(placed as usize..)).into_iter();
-    for (before, proxy) in proxies {
-        phase
-            .items
-            .extend(rest.by_ref().take((before - std::mem::replace(&mut placed, before)) as usize));
-        phase.add_transient(proxy);
-    }
-    phase.items.extend(rest);
 }

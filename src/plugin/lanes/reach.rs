@@ -32,6 +32,14 @@ impl Ball {
         Self { radius: self.radius.max(self.offset.distance(other.offset) + other.radius), ..self }
     }
 
+    /// The unit vector towards it, and how far from that those towards its edge are, which is NaN for a ball
+    /// around the eye.
+    fn seen(self) -> (Vec3, f32) {
+        let nearness = self.offset.length_recip();
+        let sine = self.radius * nearness;
+        (self.offset * nearness, sine * (2.0 / (1.0 + (1.0 - sine * sine).sqrt())).sqrt())
+    }
+
     /// Whether one ray meets both. Rays go from the eye, or else all along `parallel`.
     fn may_overlap(self, other: Self, parallel: Option<Vec3>) -> bool {
         let are_apart = match parallel {
@@ -40,10 +48,8 @@ impl Ball {
                     > self.radius + other.radius
             }
             None => {
-                // It is NaN for a ball around the eye.
-                let [a, b] = [self, other].map(|ball| (ball.radius / ball.offset.length()).asin());
-                self.offset.cross(other.offset).length().atan2(self.offset.dot(other.offset))
-                    > a + b
+                let [(a, a_spread), (b, b_spread)] = [self, other].map(Self::seen);
+                a.distance(b) > a_spread + b_spread
             }
         };
         !are_apart
