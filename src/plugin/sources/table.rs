@@ -39,7 +39,7 @@ use crate::{
 };
 
 /// For fewer than this, waking threads takes longer than the work.
-const FEW_ENTITIES: u32 = 2_048;
+const FEW_ENTITIES: usize = 2_048;
 
 const DEFAULT_AUDIENCE: u32 = 1;
 
@@ -255,17 +255,12 @@ impl Changes {
     }
 }
 
-type AnyChange = Or<(
-    Changed<GlobalTransform>,
-    Changed<Mesh3d>,
-    AssetChanged<Mesh3d>,
-    Changed<Aabb>,
-    Changed<InheritedVisibility>,
-    Changed<RenderLayers>,
-    Changed<VisibilityRange>,
-    Added<NoFrustumCulling>,
-    ControlChanged,
-)>;
+type UsualChange =
+    Or<(Changed<GlobalTransform>, Changed<Mesh3d>, Changed<Aabb>, Changed<InheritedVisibility>)>;
+
+/// In a query of their own, these cost nothing to the entities that lack them.
+type OtherChange =
+    Or<(Changed<RenderLayers>, Changed<VisibilityRange>, Added<NoFrustumCulling>, ControlChanged)>;
 
 #[derive(SystemParam)]
 pub(crate) struct Removals<'w, 's> {
@@ -296,7 +291,8 @@ fn extract_entities(
     table: ResMut<EntityTable>,
     world: Extract<&World>,
     all: Extract<Query<Placed>>,
-    changed: Extract<Query<Placed, AnyChange>>,
+    changed: Extract<(Query<Placed, UsualChange>, Query<Placed, OtherChange>)>,
+    with_changed_mesh: Extract<Query<Placed, AssetChanged<Mesh3d>>>,
     mut removals: Extract<Removals>,
     mut mesh_events: Extract<MessageReader<AssetEvent<Mesh>>>,
     mut changes: Local<Parallel<Changes>>,
@@ -323,24 +319,25 @@ fn extract_entities(
     table.renew_ids(&touched, &world);
     touched.extend(removals.read());
 
-    touched_assets(&mut mesh_events).iter().for_each(|id| _ = table.mesh_centers.remove(id));
+    let touched_meshes = touched_assets(&mut mesh_events);
+    touched_meshes.iter().for_each(|id| _ = table.mesh_centers.remove(id));
     // Starting over also drops the audiences that are no longer in use.
     let starts_over = turns.is_none() || table.audiences.len() > 2 * length as usize + 64;
     if starts_over {
         table.audiences = [(Audience::new(None, None, false), DEFAULT_AUDIENCE)].into();
     }
 
-    let push = |changes: &mut _, placed| Changes::push(changes, placed, table);
     if starts_over {
         touched.clear();
-        all.par_iter()
-            .for_each_init(|| changes.borrow_local_mut(), |changes, placed| push(changes, placed));
-    } else if length < FEW_ENTITIES {
-        changes.scope(|changes| changed.iter().for_each(|placed| push(changes, placed)));
+        push_all(&all, table, &changes);
     } else {
-        changed
-            .par_iter()
-            .for_each_init(|| changes.borrow_local_mut(), |changes, placed| push(changes, placed));
+        // Newcomers are mostly among the changed, for which there are threads.
+        touched.retain(|&entity| !changed.0.contains(entity));
+        push_all(&changed.0, table, &changes);
+        push_all(&changed.1, table, &changes);
+        if !touched_meshes.is_empty() {
+            push_all(&with_changed_mesh, table, &changes);
+        }
     }
 
     changes.iter_mut().for_each(|changes| touched.extend(std::mem::take(&mut changes.unmeasured)));
@@ -359,6 +356,21 @@ fn extract_entities(
     table.sort_points.trim(length);
     table.biases.trim(length);
     table.settings.trim(length);
+}
+
+fn push_all<F: QueryFilter>(
+    query: &Query<Placed, F>,
+    table: &EntityTable,
+    changes: &Parallel<Changes>,
+) {
+    if query.iter().size_hint().1.is_some_and(|most| most < FEW_ENTITIES) {
+        changes.scope(|changes| query.iter().for_each(|placed| changes.push(placed, table)));
+    } else {
+        query.par_iter().for_each_init(
+            || changes.borrow_local_mut(),
+            |changes, placed| changes.push(placed, table),
+        );
+    }
 }
 
 fn upload(table: ResMut<EntityTable>, engine: If<Res<Engine>>) {

@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// How many sprites are worth waking a thread for.
-const CHUNK: usize = 8_192;
+const CHUNK: usize = 2_048;
 
 /// Up to this many sprites stay in the cache, in whatever order Bevy reads them.
 const FEW: usize = 2_048;
