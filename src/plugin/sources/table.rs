@@ -322,12 +322,8 @@ fn extract_entities(
     let touched_meshes = touched_assets(&mut mesh_events);
     touched_meshes.iter().for_each(|id| _ = table.mesh_centers.remove(id));
     // Starting over also drops the audiences that are no longer in use.
-    let starts_over = turns.is_none() || table.audiences.len() > 2 * length as usize + 64;
-    if starts_over {
+    if turns.is_none() || table.audiences.len() > 2 * length as usize + 64 {
         table.audiences = [(Audience::new(None, None, false), DEFAULT_AUDIENCE)].into();
-    }
-
-    if starts_over {
         touched.clear();
         push_all(&all, table, &changes);
     } else {
